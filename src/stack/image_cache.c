@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <inttypes.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "stack/image.h"
+#include "util/macros.h"
+#include "util/units.h"
+
+#define VDSO "[vdso]"
+#define MAX_VDSO_SIZE MIB
+
+/* A file that is rewritten keeps its inode, and becomes another image. */
+struct identity {
+	uint64_t device, inode, size, seconds, nanoseconds;
+	uint32_t path; /* only of an image without a descriptor */
+	uint32_t compat;
+};
+
+struct image_cache *image_cache_new(struct catalog *catalog, const struct image_options *options)
+{
+	struct image_cache *cache = calloc(1, sizeof(*cache));
+
+	if (!cache)
+		return NULL;
+	cache->catalog = catalog;
+	if (options)
+		cache->options = *options;
+	cache->anonymous = image_cache_get(cache, -1, "", 0);
+	if (cache->anonymous)
+		return cache;
+	image_cache_free(cache);
+	return NULL;
+}
+
+void image_cache_free(struct image_cache *cache)
+{
+	if (!cache)
+		return;
+	vector_for_each(image, &cache->images)
+		image_free(*image);
+	vector_fini(&cache->images);
+	interner_fini(&cache->identities);
+	interner_fini(&cache->rules);
+	free(cache);
+}
+
+static int add_module(struct image *image, const char *path)
+{
+	struct catalog *catalog = image->cache->catalog;
+	struct build_id_text build_id = { "" };
+	struct module module = { 0 };
+	GElf_Ehdr header;
+
+	if (image->file && gelf_getehdr(image->file->elf, &header)) {
+		module.elf_machine = header.e_machine;
+		module.word_size = header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+		image->arch = arch_for_elf(module.elf_machine, module.word_size);
+		build_id = build_id_text(mapped_elf_build_id(image->file->elf));
+	}
+	if (catalog_add_string(catalog, path, &module.path) ||
+	    catalog_add_string(catalog, build_id.text, &module.build_id))
+		return -ENOMEM;
+	image->path = catalog_string(catalog, module.path);
+	return catalog_add_module(catalog, &module, &image->module);
+}
+
+static struct image *find_image(const struct image_cache *cache, const struct identity *identity)
+{
+	uint32_t index;
+
+	if (!interner_find(&cache->identities, identity, sizeof(*identity), &index))
+		return NULL;
+	return cache->images.items[index];
+}
+
+/* Takes the file over, whatever the outcome. */
+static struct image *add_image(struct image_cache *cache, const struct identity *identity,
+			       const char *path, struct mapped_elf *file)
+{
+	struct image *image = malloc(sizeof(*image));
+	uint32_t index;
+
+	if (!image) {
+		mapped_elf_free(file);
+		return NULL;
+	}
+	*image = (struct image){ .cache = cache,
+				 .points = HASH_TABLE_OF(struct code_point),
+				 .file = file };
+	if (add_module(image, path) || vector_reserve(&cache->images, cache->images.count + 1) ||
+	    interner_add(&cache->identities, identity, sizeof(*identity), &index)) {
+		image_free(image);
+		return NULL;
+	}
+	cache->images.items[cache->images.count++] = image;
+	return image;
+}
+
+/* The kernel maps the whole file, which ends with its section headers. */
+static struct mapped_elf *own_vdso(void)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header)
+		return NULL;
+	return mapped_elf_from_bytes(header,
+				     header->e_shoff + header->e_shnum * header->e_shentsize);
+}
+
+struct image *image_cache_get(struct image_cache *cache, int fd, const char *path, uint32_t pid)
+{
+	struct identity identity = { 0 };
+	struct stat status;
+
+	if (fd >= 0 && fstat(fd, &status) == 0)
+		identity = (struct identity){ .device = status.st_dev,
+					      .inode = status.st_ino,
+					      .size = status.st_size,
+					      .seconds = status.st_mtim.tv_sec,
+					      .nanoseconds = status.st_mtim.tv_nsec };
+	else if (catalog_add_string(cache->catalog, path, &identity.path))
+		return NULL;
+
+	struct image *image = find_image(cache, &identity);
+
+	if (!image)
+		image = add_image(cache, &identity, path,
+				  fd < 0 && !strcmp(path, VDSO) ? own_vdso()
+								: mapped_elf_from_fd(fd));
+	if (image)
+		image->pid = pid;
+	return image;
+}
+
+uint32_t image_module(const struct image *image)
+{
+	return image->module;
+}
+
+static struct mapped_elf *vdso_of_process(uint32_t pid, uint64_t address, size_t size)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/mem", pid);
+
+	CLEANUP(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	CLEANUP(free) void *bytes = malloc(size);
+
+	if (fd < 0 || !bytes || pread(fd, bytes, size, address) != (ssize_t)size)
+		return NULL;
+	return mapped_elf_from_bytes(bytes, size);
+}
+
+/* A 32-bit process has another vDSO than ours, to be had only from one that is still running. */
+static struct image *compat_vdso(struct image *own, uint64_t address, uint64_t size)
+{
+	struct identity identity = { .compat = true };
+	struct image *image = find_image(own->cache, &identity);
+
+	if (image)
+		return image;
+
+	struct mapped_elf *file = vdso_of_process(own->pid, address, MIN(size, MAX_VDSO_SIZE));
+
+	if (file)
+		return add_image(own->cache, &identity, VDSO, file);
+	identity.size = size;
+	return find_image(own->cache, &identity) ?: add_image(own->cache, &identity, VDSO, NULL);
+}
+
+struct image *image_for_mapping(struct image *image, uint64_t address, uint64_t size)
+{
+	if (sizeof(void *) == 8 && address <= UINT32_MAX && strcmp(image->path, VDSO) == 0)
+		return compat_vdso(image, address, size);
+	return image;
+}
