@@ -22,6 +22,7 @@ memprobe_SOURCES = \
 
 libmemprobe_a_SOURCES = \
 	src/event/catalog.c src/event/catalog.h \
+	src/event/emitter.c src/event/emitter.h \
 	src/event/event.h \
 	src/event/tee.c src/event/tee.h \
 	src/util/buffer.c src/util/buffer.h \
@@ -34,6 +35,7 @@ libmemprobe_a_SOURCES = \
 	src/util/hash_table.c src/util/hash_table.h \
 	src/util/interner.c src/util/interner.h \
 	src/util/macros.h \
+	src/util/output_file.c src/util/output_file.h \
 	src/util/text.c src/util/text.h \
 	src/util/units.c src/util/units.h \
 	src/util/vector.c src/util/vector.h

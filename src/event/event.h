@@ -5,7 +5,8 @@
 /*
  * The seam between sources (live capture, a recording, an import) and sinks (a recording, the heap
  * replay, an export). A source yields events in time order. They refer by index to a catalog, and
- * the source adds an entry there before the first event that needs it.
+ * the source adds an entry there before the first event that needs it. Recordings store the numbers
+ * of these enums, so only ever append to them.
  */
 
 #include <stdbool.h>
@@ -62,6 +63,7 @@ struct event {
 			uint32_t stack;
 			uint16_t heap;
 			uint16_t flags;
+			uint64_t age_ns; /* with BLOCK_CARRIED: how long ago it was allocated */
 		} block;
 		struct {
 			uint32_t name; /* a string */
