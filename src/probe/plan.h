@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "probe/definitions.h"
+#include "probe/sightings.h"
 
 enum return_method {
 	RETURNS_AUTO,
@@ -17,6 +18,8 @@ enum return_method {
 struct plan_options {
 	enum return_method returns;
 	const char *symbol_file; /* symbols for a stripped executable, or NULL */
+	const char *root; /* the target's root folder, searched for debug files; may be NULL */
+	struct sightings *sightings; /* learns of every file added; may be NULL */
 };
 
 struct plan;

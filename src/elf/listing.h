@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#ifndef MEMPROBE_ELF_LISTING_H
+#define MEMPROBE_ELF_LISTING_H
+
+/* Presents a file to arch/flow.h: its bytes, its functions' bounds and its relocations. */
+
+#include "arch/flow.h"
+#include "elf/symbols.h"
+
+struct code_range {
+	uint64_t start;
+	uint64_t end;
+};
+
+struct listing {
+	struct code_reader reader;
+	const struct elf_file *file;
+	const struct symbols *symbols;
+	VECTOR(struct code_range) frames; /* from .eh_frame, by rising start */
+	bool frames_read;
+};
+
+/* The file and the symbols must outlive the result, which must stay in place. */
+void listing_init(struct listing *listing, const struct elf_file *file,
+		  const struct symbols *symbols);
+void listing_fini(struct listing *listing);
+
+#endif

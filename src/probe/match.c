@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "probe/match.h"
+#include "elf/each.h"
+
+#include "probe/wrappers.h"
+#include "stack/function_name.h"
+#include "util/text.h"
+
+/* What link-time optimisation appends to the name of a static function that it leaves intact. */
+static bool has_harmless_suffix(const char *suffix)
+{
+	return text_starts_with(suffix, ".lto_priv.") || text_starts_with(suffix, ".llvm.");
+}
+
+const char *unqualified_name(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+
+	return colon ? colon + 1 : name;
+}
+
+static bool spelled(const struct symbol *symbol, const char *prefix, const char *name)
+{
+	const char *rest = symbol->name;
+
+	for (; *prefix && *prefix == *rest; prefix++)
+		rest++;
+	for (; !*prefix && *name && *name == *rest; name++)
+		rest++;
+	return !*prefix && !*name &&
+	       (rest == symbol->name + symbol->name_length || has_harmless_suffix(rest));
+}
+
+/* Only a name that holds the last part of the path is worth demangling. A dot marks a clone. */
+static bool demangles_to(const struct symbol *symbol, const char *path)
+{
+	struct function_name name;
+
+	if (!symbol_is_mangled(symbol->name) || !strstr(symbol->name, unqualified_name(path)) ||
+	    (strchr(symbol->name, '.') && !has_harmless_suffix(strchr(symbol->name, '.'))))
+		return false;
+	function_name_from_symbol(&name, symbol->name);
+	return strcmp(name.text, path) == 0;
+}
+
+bool definition_names(const struct allocator *allocator, const struct function_definition *function,
+		      const struct symbol *symbol)
+{
+	if (spelled(symbol, "", function->symbol))
+		return true;
+	vector_for_each(prefix, &allocator->prefixes.list) {
+		if (spelled(symbol, *prefix, function->symbol))
+			return true;
+	}
+	return !allocator->built_in && demangles_to(symbol, function->symbol);
+}
+
+bool allocator_accepts_binary(const struct allocator *allocator, const struct binary *binary)
+{
+	const char *own_name = elf_file_dynamic_string(binary->file, DT_SONAME, 0);
+
+	return allocator_accepts_names(allocator, text_file_name(binary->path), own_name);
+}
+
+static bool same_name(const struct symbol *a, const struct symbol *b)
+{
+	return a->name_length == b->name_length && memcmp(a->name, b->name, a->name_length) == 0;
+}
+
+static int add(struct matches *matches, struct match match)
+{
+	struct match *first = NULL;
+
+	vector_for_each(known, &matches->list) {
+		if (known->allocator->heap != match.allocator->heap ||
+		    known->symbol.address != match.symbol.address)
+			continue;
+		if (same_name(&known->symbol, &match.symbol)) {
+			known->symbol.old_version &= match.symbol.old_version;
+			return 0;
+		}
+		first = first ?: known;
+	}
+	if (first) {
+		match.alias_of = first->definition;
+		if (match.returns == ADVICE_SITES)
+			first->returns = ADVICE_SITES;
+	}
+	return vector_push(&matches->list, match);
+}
+
+int matches_add(struct matches *matches, const struct allocator *allocator,
+		const struct binary *binary)
+{
+	vector_for_each(function, &allocator->functions) {
+		vector_for_each(symbol, &binary->symbols.list) {
+			if (definition_names(allocator, function, symbol) &&
+			    add(matches, (struct match){ allocator, function, *symbol,
+							 allocator->returns, NULL }))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static bool defines_any(const struct binary *binary, const struct words *names,
+			const struct words *prefixes)
+{
+	vector_for_each(name, &names->list) {
+		vector_for_each(symbol, &binary->symbols.list) {
+			if (spelled(symbol, "", *name))
+				return true;
+			vector_for_each(prefix, &prefixes->list) {
+				if (spelled(symbol, *prefix, *name))
+					return true;
+			}
+		}
+	}
+	return false;
+}
+
+/* Judged by the first allocating function: the others may merely lead to that one. */
+static bool only_wraps(const struct matches *matches, size_t first,
+		       const struct allocator *allocator, struct binary *binary)
+{
+	if (!allocator->unless_calling.list.count || first == matches->list.count ||
+	    defines_any(binary, &allocator->always_with, &allocator->prefixes))
+		return false;
+	for (size_t i = first; i < matches->list.count; i++) {
+		const struct match *match = &matches->list.items[i];
+
+		if (match->definition->call == CALL_ALLOCATE)
+			return function_may_reach(binary, match->symbol.address,
+						  &allocator->unless_calling);
+	}
+	return true;
+}
+
+int matches_find(struct matches *matches, const struct definitions *definitions,
+		 struct binary *binary)
+{
+	vector_for_each(allocator, &definitions->allocators) {
+		size_t first = matches->list.count;
+
+		if (!allocator_accepts_binary(allocator, binary) ||
+		    (allocator->required.list.count &&
+		     !defines_any(binary, &allocator->required, &allocator->prefixes)))
+			continue;
+		if (matches_add(matches, allocator, binary))
+			return -ENOMEM;
+		if (only_wraps(matches, first, allocator, binary))
+			matches->list.count = first;
+	}
+	return 0;
+}
