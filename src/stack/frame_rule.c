@@ -6,24 +6,10 @@
 
 #include "util/macros.h"
 
-enum {
-	MAX_OPERATIONS = 256
-};
-
 const struct frame_rule frame_rule_opaque = { .kind = FRAME_OPAQUE };
 const struct frame_rule frame_rule_outermost = { .kind = FRAME_OUTERMOST };
 
-struct draft {
-	const struct arch *arch;
-	struct value_rule cfa, return_address;
-	struct value_rule registers[ARCH_MAX_DWARF_REGISTERS];
-	Dwarf_Op operations[MAX_OPERATIONS];
-	size_t register_count, operation_count;
-	uint64_t link_bit;
-	bool signal;
-};
-
-static enum frame_kind kind_of(const struct draft *draft)
+static enum frame_kind kind_of(const struct frame_draft *draft)
 {
 	if (draft->signal)
 		return FRAME_SIGNAL;
@@ -36,10 +22,18 @@ static enum frame_kind kind_of(const struct draft *draft)
 	return FRAME_PLAIN;
 }
 
-static const struct frame_rule *finish(struct interner *rules, const struct draft *draft)
+void frame_draft_restore(struct frame_draft *draft, unsigned int target, struct value_rule how)
 {
+	how.target = target;
+	draft->registers[draft->register_count++] = how;
+}
+
+const struct frame_rule *frame_draft_finish(const struct frame_draft *draft, struct interner *rules)
+{
+	const struct arch *arch = draft->arch;
+	uint64_t link_bit = arch->return_address_size ? 0 : REGISTER_BIT(arch->dwarf_link);
 	struct frame_rule rule = { draft->cfa, draft->return_address, kind_of(draft),
-				   draft->register_count, draft->link_bit };
+				   draft->register_count, link_bit };
 	char bytes[sizeof(rule) + sizeof(draft->registers) + sizeof(draft->operations)];
 	char *end = mempcpy(bytes, &rule, sizeof(rule));
 	uint32_t index;
@@ -65,12 +59,12 @@ static struct value_rule in_register(const struct arch *arch, uint64_t column, u
 	return (struct value_rule){ .source = FROM_REGISTER, .operand = index, .offset = offset };
 }
 
-static struct value_rule expressed(struct draft *draft, enum value_source source,
+static struct value_rule expressed(struct frame_draft *draft, enum value_source source,
 				   const Dwarf_Op *operations, size_t count)
 {
 	struct value_rule rule = { draft->operation_count, count, source, 0 };
 
-	if (count > MAX_OPERATIONS - draft->operation_count)
+	if (count > ARRAY_SIZE(draft->operations) - draft->operation_count)
 		return (struct value_rule){ .source = FROM_NOWHERE };
 	for (size_t i = 0; i < count; i++) {
 		/* Field by field, so that the padding stays zero for the interner. */
@@ -85,7 +79,8 @@ static struct value_rule expressed(struct draft *draft, enum value_source source
 }
 
 /* libdw gives every rule as a location expression: this recognises the common ones again. */
-static struct value_rule translate(struct draft *draft, const Dwarf_Op *operations, size_t count)
+static struct value_rule translate(struct frame_draft *draft, const Dwarf_Op *operations,
+				   size_t count)
 {
 	const Dwarf_Op *last = &operations[count - 1];
 
@@ -107,7 +102,7 @@ static bool is_the_cfa(const Dwarf_Op *operations, size_t count)
 	       operations[1].atom == DW_OP_stack_value;
 }
 
-static void add_register(struct draft *draft, Dwarf_Frame *row, int column)
+static void add_register(struct frame_draft *draft, Dwarf_Frame *row, int column)
 {
 	int index = arch_register_index(draft->arch, column);
 	Dwarf_Op memory[3], *operations;
@@ -122,19 +117,13 @@ static void add_register(struct draft *draft, Dwarf_Frame *row, int column)
 			return;
 		rule = translate(draft, operations, count);
 	}
-	rule.target = index;
-	draft->registers[draft->register_count++] = rule;
-}
-
-static uint64_t link_bit(const struct arch *arch)
-{
-	return arch->return_address_size ? 0 : REGISTER_BIT(arch->dwarf_link);
+	frame_draft_restore(draft, index, rule);
 }
 
 const struct frame_rule *frame_rule_from_cfi(struct interner *rules, const struct arch *arch,
 					     Dwarf_Frame *row)
 {
-	struct draft draft = { .arch = arch, .link_bit = link_bit(arch) };
+	struct frame_draft draft = { .arch = arch };
 	int return_column = dwarf_frame_info(row, NULL, NULL, &draft.signal);
 	Dwarf_Op memory[3], *operations;
 	size_t count;
@@ -159,35 +148,19 @@ const struct frame_rule *frame_rule_from_cfi(struct interner *rules, const struc
 			add_register(&draft, row, column);
 	if (arch->distant_link_column && arch->distant_link_column != return_column)
 		add_register(&draft, row, arch->distant_link_column);
-	return finish(rules, &draft);
-}
-
-const struct frame_rule *frame_rule_at_entry(struct interner *rules, const struct arch *arch)
-{
-	struct draft draft = {
-		.arch = arch,
-		.cfa = in_register(arch, arch->dwarf_sp,
-				   arch->return_address_size + arch->cfa_bias),
-		.return_address = { .source = FROM_SLOT, .offset = -arch->return_address_size },
-		.link_bit = link_bit(arch),
-	};
-
-	if (draft.link_bit)
-		draft.return_address =
-			(struct value_rule){ .source = FROM_REGISTER, .operand = arch->dwarf_link };
-	return finish(rules, &draft);
+	return frame_draft_finish(&draft, rules);
 }
 
 const struct frame_rule *frame_rule_for_context(struct interner *rules, const struct arch *arch,
 						int32_t offset_from_sp)
 {
-	struct draft draft = { .arch = arch,
-			       .cfa = in_register(arch, arch->dwarf_sp, offset_from_sp),
-			       .signal = true };
+	struct frame_draft draft = { .arch = arch,
+				     .cfa = in_register(arch, arch->dwarf_sp, offset_from_sp),
+				     .signal = true };
 	struct value_rule slot = { .source = FROM_SLOT };
 
-	for (; slot.target <= arch->dwarf_sp; slot.target++, slot.offset += arch->word_size)
-		draft.registers[draft.register_count++] = slot;
+	for (unsigned int i = 0; i <= arch->dwarf_sp; i++, slot.offset += arch->word_size)
+		frame_draft_restore(&draft, i, slot);
 	draft.return_address = slot;
-	return finish(rules, &draft);
+	return frame_draft_finish(&draft, rules);
 }

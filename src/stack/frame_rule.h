@@ -54,12 +54,25 @@ static inline const Dwarf_Op *frame_rule_operations(const struct frame_rule *rul
 
 extern const struct frame_rule frame_rule_opaque, frame_rule_outermost;
 
-/* These keep their result in `rules`, and return NULL without memory. */
+/* A rule in the making. */
+struct frame_draft {
+	const struct arch *arch;
+	struct value_rule cfa, return_address;
+	struct value_rule registers[ARCH_MAX_DWARF_REGISTERS];
+	Dwarf_Op operations[256];
+	size_t register_count, operation_count;
+	bool signal;
+};
+
+/* At most once for each register. */
+void frame_draft_restore(struct frame_draft *draft, unsigned int target, struct value_rule how);
+
+/* These three keep their result in `rules`, and return NULL without memory. */
+const struct frame_rule *frame_draft_finish(const struct frame_draft *draft,
+					    struct interner *rules);
+
 const struct frame_rule *frame_rule_from_cfi(struct interner *rules, const struct arch *arch,
 					     Dwarf_Frame *row);
-
-/* What the ABI says of every function before its first instruction. */
-const struct frame_rule *frame_rule_at_entry(struct interner *rules, const struct arch *arch);
 
 /* For a signal frame that holds every register in order, then the program counter. */
 const struct frame_rule *frame_rule_for_context(struct interner *rules, const struct arch *arch,

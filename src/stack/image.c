@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "stack/frame_from_code.h"
 #include "stack/function_name.h"
 #include "util/macros.h"
 #include "util/text.h"
@@ -183,10 +184,9 @@ static const struct frame_rule *rule_without_cfi(const struct image *image, stru
 {
 	const struct symbol *symbol = inquiry->symbol;
 
-	if (is_named(symbol, "_start") || is_named(symbol, "makecontext"))
+	if (is_named(symbol, "_start") || is_named(symbol, "_start_c") ||
+	    is_named(symbol, "makecontext"))
 		return &frame_rule_outermost;
-	if (symbol && symbol->address == inquiry->address && !strstr(symbol->name, ".cold"))
-		return frame_rule_at_entry(&image->cache->rules, image->arch);
 	if (is_loader_entry(image, inquiry->address)) {
 		function_name_from_symbol(&inquiry->function, "_start");
 		return &frame_rule_outermost;
@@ -195,7 +195,8 @@ static const struct frame_rule *rule_without_cfi(const struct image *image, stru
 		inquire(image, inquiry->address + 1, inquiry);
 		return &frame_rule_outermost;
 	}
-	return &frame_rule_opaque;
+	return frame_from_code(&image->cache->rules, image->arch, image->file, &image->symbols,
+			       inquiry->address);
 }
 
 /* Also corrects the inquiry where the address is not what it seems. NULL without memory. */

@@ -18,7 +18,8 @@ static bool is_function(const GElf_Sym *symbol)
 static int add_symbol(struct symbol_table *table, const GElf_Sym *symbol, const char *name,
 		      uint64_t address)
 {
-	struct symbol added = { name, address, GELF_ST_BIND(symbol->st_info) == STB_LOCAL };
+	struct symbol added = { name, address, symbol->st_size,
+				GELF_ST_BIND(symbol->st_info) == STB_LOCAL };
 
 	/* Assembly that states no size is known by its first byte alone. */
 	return vector_push(&table->symbols, added)

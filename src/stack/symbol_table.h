@@ -12,6 +12,7 @@
 struct symbol {
 	const char *name; /* in its file's memory */
 	uint64_t address;
+	uint64_t size;
 	bool local;
 };
 

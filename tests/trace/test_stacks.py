@@ -71,11 +71,14 @@ class Unwinding(StackCase):
         self.run_command("objcopy", "--strip-all", "--add-gnu-debuglink=shapes.debug", program)
         self.assert_whole(self.profile(program), 1002, "malloc", "leaf", "realigned", "main")
 
-    def test_code_without_call_frame_information_is_marked(self):
-        program = self.compile("stack_shapes.c", "-g0", "-fno-asynchronous-unwind-tables")
-        sites = [site for site in self.profile(program)["sites"] if "leaf" in functions(site)]
-        self.assertEqual([(functions(site), site["truncated"]) for site in sites],
-                         [(["malloc", "leaf"], True)])
+    def test_functions_without_call_frame_information_are_read(self):
+        self.check_shapes("-g0", "-fno-asynchronous-unwind-tables")
+
+    def test_stripped_code_without_call_frame_information_is_marked(self):
+        program = self.compile("stack_loader.c", "-s", "-fno-asynchronous-unwind-tables")
+        site = self.site(self.profile(program, self.plugin("first", 2010)), 2010)
+        self.assertEqual((functions(site), site["truncated"]),
+                         (["malloc", "first", "enter", None], True))
 
     def plugin(self, name, size):
         return self.compile("stack_plugin.c", "-shared", "-fPIC", f"-DNAME={name}",
