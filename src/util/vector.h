@@ -42,7 +42,7 @@ int vector_resize_(void *items, size_t *count, size_t *capacity, size_t wanted, 
 
 /* Declares `item`, a pointer to each item in turn. */
 #define vector_for_each(item, vec)                      \
-	for (typeof((vec)->items)(item) = (vec)->items; \
+	for (typeof(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 /* For CLEANUP(vector_fini): the items pointer comes first in every vector. */
