@@ -2,14 +2,14 @@
 #ifndef MEMPROBE_ANALYSIS_TALLY_H
 #define MEMPROBE_ANALYSIS_TALLY_H
 
-/* The running figures that `record` shows: a heap replay that keeps no sites. */
+/* The running figures that `record` shows, from a replay of the default heap. */
 
 #include "analysis/totals.h"
 #include "event/catalog.h"
 #include "event/event.h"
 
 struct tally_figures {
-	struct totals totals; /* of the malloc heap; unfreed includes what is live now */
+	struct totals totals; /* of the default heap; unfreed includes what is live now */
 	uint64_t other_allocations; /* in every other heap */
 	uint64_t lost_events;
 	uint64_t truncated_stacks;

@@ -2,8 +2,10 @@
 #ifndef MEMPROBE_ANALYSIS_TOTALS_H
 #define MEMPROBE_ANALYSIS_TOTALS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
+/* Of a whole recording or a part of it: a process, a thread, a site, a branch of a call tree. */
 struct totals {
 	uint64_t allocations;
 	uint64_t frees;
@@ -14,5 +16,30 @@ struct totals {
 	uint64_t unfreed_bytes;
 	uint64_t unfreed_blocks;
 };
+
+/* What sites can be ranked by. */
+enum figure {
+	FIGURE_PEAK,
+	FIGURE_UNFREED,
+	FIGURE_ALLOCATIONS,
+	FIGURE_BYTES,
+	FIGURE_TEMPORARY,
+	FIGURE_KINDS
+};
+
+/* The words of `--by`. */
+const char *figure_name(enum figure figure);
+bool figure_parse(const char *name, enum figure *figure);
+
+/* Whether it is measured in bytes, and not a count. */
+bool figure_is_size(enum figure figure);
+
+uint64_t totals_figure(const struct totals *totals, enum figure figure);
+
+/* Peaks add up only where they are shares of the same peak. */
+void totals_add(struct totals *sum, const struct totals *part);
+
+/* For sorting: the larger by this figure comes first, and the other figures break ties. */
+int totals_compare(const struct totals *a, const struct totals *b, enum figure by);
 
 #endif

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The replay's rules for blocks: what each allocation and release does to the figures. */
+#include "analysis/replay_state.h"
+
+#include "util/macros.h"
+
+/* How blocks are leaving, for those who visit their pieces. */
+struct departure {
+	struct replay *replay;
+	enum change_kind kind;
+	const struct thread *releaser; /* NULL unless by a releasing call */
+	bool resized;
+	struct error *err;
+};
+
+static struct process *process_of(const struct replay *replay, const struct thread *thread)
+{
+	return &replay->processes.items[thread->process];
+}
+
+static bool counts_now(const struct replay *replay, const struct process *process)
+{
+	return process->counted && replay->elapsed_ns >= replay->filter.from_ns;
+}
+
+static bool is_heap_of_ranges(const struct replay *replay)
+{
+	return replay->catalog->heaps.items[replay->heap].ranges;
+}
+
+static inline void count(struct totals *totals, const struct change *change)
+{
+	if (change->kind == CHANGE_ALLOCATED) {
+		totals->allocations++;
+		totals->bytes += change->size;
+	} else if (change->kind == CHANGE_FREED) {
+		totals->frees += !change->remnants;
+		totals->temporary += change->temporary;
+	} else if (change->kind == CHANGE_UNFREED) {
+		totals->unfreed_bytes += change->size;
+		totals->unfreed_blocks++;
+	}
+}
+
+/* `bytes` and `blocks` wrap round to subtract. */
+static inline void post(struct account *account, uint64_t peak_number, const struct change *change,
+			uint64_t bytes, uint64_t blocks)
+{
+	struct share *share = &account->share;
+
+	if (account->peak_number != peak_number) {
+		account->peak_number = peak_number;
+		share->totals.peak_bytes = share->live_bytes;
+	}
+	share->live_bytes += bytes;
+	share->live_blocks += blocks;
+	count(&share->totals, change);
+}
+
+static inline void chart(struct replay *replay, const struct change *change)
+{
+	struct overview *overview = &replay->overview;
+	struct interval *interval = timeline_at(&overview->timeline, replay->elapsed_ns);
+
+	interval->live_bytes = overview->live_bytes;
+	interval->highest_bytes = MAX(interval->highest_bytes, overview->live_bytes);
+	if (change->kind == CHANGE_ALLOCATED) {
+		interval->allocations++;
+		interval->allocated_bytes += change->size;
+		histogram_add(&overview->sizes, change->size, change->size);
+	} else if (change->kind == CHANGE_FREED && !change->remnants) {
+		histogram_add(&overview->lifetimes, change->age_ns, change->size);
+	}
+}
+
+static inline __attribute__((always_inline)) int apply(struct replay *replay,
+						       const struct change *change, uint64_t bytes,
+						       uint64_t blocks, struct error *err)
+{
+	struct overview *overview = &replay->overview;
+	struct process *process = &replay->processes.items[change->process];
+	uint64_t peak_number = replay->peak_number;
+
+	post(&replay->sites.items[change->stack].account, peak_number, change, bytes, blocks);
+	post(&replay->threads.items[change->thread].account, peak_number, change, bytes, blocks);
+	post(&process->account, peak_number, change, bytes, blocks);
+	process->own_peak_bytes = MAX(process->own_peak_bytes, process->account.share.live_bytes);
+
+	count(&replay->totals, change);
+	overview->live_bytes += bytes;
+	overview->live_blocks += blocks;
+	if (overview->live_bytes > replay->totals.peak_bytes) {
+		replay->totals.peak_bytes = overview->live_bytes;
+		overview->peak_ns = replay->elapsed_ns;
+		replay->peak_number++;
+	}
+	chart(replay, change);
+
+	for (struct observer *observer = replay->observers; observer; observer = observer->next) {
+		int result = observer->notice(observer, change, err);
+
+		if (result < 0)
+			return result;
+	}
+	return 0;
+}
+
+static int depart(void *context, const struct piece *piece)
+{
+	const struct departure *departure = context;
+	struct replay *replay = departure->replay;
+	const struct block *block = &piece->block;
+
+	if (!block->counted)
+		return 0;
+
+	const struct thread *owner = &replay->threads.items[block->thread];
+	struct change change = {
+		.kind = departure->kind,
+		.stack = block->stack,
+		.process = owner->process,
+		.thread = block->thread,
+		.caller = departure->releaser ? departure->releaser - replay->threads.items
+					      : block->thread,
+		.time_ns = replay->now_ns,
+		.address = piece->address,
+		.size = block->size,
+		.age_ns = replay->now_ns - block->time_ns,
+		.remnants = piece->remnants,
+		.temporary = departure->releaser == owner && owner->just_allocated &&
+			     owner->last_address == piece->address && !piece->remnants,
+		.resized = departure->resized,
+		.carried = block->carried,
+	};
+
+	if (change.kind == CHANGE_UNFREED && change.age_ns < replay->filter.older_than_ns)
+		change.kind = CHANGE_DISCARDED;
+	return apply(replay, &change, -change.size, (uint64_t)piece->remnants - 1, departure->err);
+}
+
+/* For results that may come from a set of blocks, which sets no message, or from an observer. */
+static int explained(int result, struct error *err)
+{
+	return result == -ENOMEM ? error_no_memory(err) : result;
+}
+
+static uint64_t range_size(const struct event *event)
+{
+	return MIN(event->block.size, UINT64_MAX - event->block.address);
+}
+
+/* A new mapping replaces what it covers. */
+static int store_range(struct replay *replay, struct process *process, uint64_t address,
+		       const struct block *block, struct error *err)
+{
+	struct departure departure = { replay, CHANGE_FREED, .err = err };
+	int result = blocks_cut_range(&process->blocks, address, block->size, depart, &departure);
+
+	return explained(result ?: blocks_add_range(&process->blocks, address, block), err);
+}
+
+static int store_block(struct replay *replay, struct process *process, uint64_t address,
+		       const struct block *block, struct error *err)
+{
+	bool added;
+	struct block *slot = hash_table_insert(&process->blocks.by_address, address, &added);
+	int result = 0;
+
+	if (!slot)
+		return error_no_memory(err);
+	if (!added) {
+		replay->overview.quality.missed_frees += counts_now(replay, process);
+		result = depart(&(struct departure){ replay, CHANGE_DISCARDED, .err = err },
+				&(struct piece){ address, *slot, 0 });
+	}
+	*slot = *block;
+	return result;
+}
+
+static int add_sites(struct replay *replay)
+{
+	for (size_t i = replay->sites.count; i < interner_count(&replay->catalog->stacks); i++) {
+		struct site_account site = { .truncated =
+						     catalog_stack(replay->catalog, i).truncated };
+
+		if (vector_push(&replay->sites, site))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int replay_allocate(struct replay *replay, struct thread *thread, const struct event *event,
+		    struct error *err)
+{
+	struct process *process = process_of(replay, thread);
+	bool ranges = is_heap_of_ranges(replay);
+	const struct block block = {
+		.size = ranges ? range_size(event) : event->block.size,
+		.time_ns = replay->now_ns,
+		.stack = event->block.stack,
+		.thread = thread - replay->threads.items,
+		.counted = counts_now(replay, process),
+		.carried = !!(event->block.flags & BLOCK_CARRIED),
+	};
+
+	if (ranges && !block.size)
+		return 0;
+	if (block.stack >= replay->sites.count && add_sites(replay))
+		return error_no_memory(err);
+
+	int result = ranges ? store_range(replay, process, event->block.address, &block, err)
+			    : store_block(replay, process, event->block.address, &block, err);
+
+	thread->just_allocated = !block.carried;
+	thread->last_address = event->block.address;
+	if (result || !block.counted)
+		return result;
+
+	const struct change change = {
+		.kind = block.carried ? CHANGE_CARRIED : CHANGE_ALLOCATED,
+		.stack = block.stack,
+		.process = thread->process,
+		.thread = block.thread,
+		.caller = block.thread,
+		.time_ns = replay->now_ns,
+		.address = event->block.address,
+		.size = block.size,
+		.resized = event->block.flags & BLOCK_RESIZED,
+		.carried = block.carried,
+	};
+
+	if (!block.carried)
+		replay->overview.quality.truncated_stacks +=
+			replay->sites.items[block.stack].truncated;
+	return apply(replay, &change, block.size, 1, err);
+}
+
+static bool parent_holds(const struct replay *replay, const struct process *child, uint64_t address)
+{
+	const struct process *parent = &replay->processes.items[child->parent];
+	const struct block *block = hash_table_find(&parent->blocks.by_address, address);
+
+	return block && block->time_ns <= child->start_ns;
+}
+
+/*
+ * A fork copies no blocks, only their number: an unknown address in the child is taken as
+ * inherited until it has released as many as there were. Where blocks from before an attach are
+ * the likelier cause, the parent must still hold the address.
+ */
+static void release_unknown(struct replay *replay, struct process *process, uint64_t address)
+{
+	struct quality *quality = &replay->overview.quality;
+	bool counted = counts_now(replay, process);
+
+	if (process->inherited_blocks &&
+	    (!process->attached || parent_holds(replay, process, address))) {
+		process->inherited_blocks--;
+		quality->inherited_frees += counted;
+	} else if (process->attached) {
+		quality->pre_attach_frees += counted;
+	} else {
+		quality->unmatched_frees += counted;
+	}
+}
+
+int replay_release(struct replay *replay, struct thread *thread, const struct event *event,
+		   struct error *err)
+{
+	struct departure departure = { replay, CHANGE_FREED, thread,
+				       event->block.flags & BLOCK_RESIZED, err };
+	struct process *process = process_of(replay, thread);
+	struct blocks *blocks = &process->blocks;
+	uint64_t address = event->block.address;
+	struct block *block;
+	int result = 0;
+
+	if (is_heap_of_ranges(replay)) {
+		uint64_t size = range_size(event);
+
+		if (size)
+			result = blocks_cut_range(blocks, address, size, depart, &departure);
+	} else if ((block = hash_table_find(&blocks->by_address, address))) {
+		result = depart(&departure, &(struct piece){ address, *block, 0 });
+		hash_table_remove_found(&blocks->by_address, block);
+	} else {
+		release_unknown(replay, process, address);
+	}
+	thread->just_allocated = false;
+	return explained(result, err);
+}
+
+void replay_fail(struct replay *replay, struct thread *thread)
+{
+	struct process *process = process_of(replay, thread);
+
+	thread->just_allocated = false;
+	if (!counts_now(replay, process))
+		return;
+	replay->totals.failed++;
+	process->account.share.totals.failed++;
+	thread->account.share.totals.failed++;
+}
+
+int replay_drop_blocks(struct replay *replay, struct process *process, enum change_kind kind,
+		       struct error *err)
+{
+	return blocks_drain(&process->blocks, depart,
+			    &(struct departure){ replay, kind, .err = err });
+}

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#ifndef MEMPROBE_CLI_INPUT_H
+#define MEMPROBE_CLI_INPUT_H
+
+/* How the reading commands choose their file, tell its format and feed it to a sink. */
+
+#include "analysis/replay.h"
+#include "event/catalog.h"
+#include "event/event.h"
+
+struct input {
+	const char *path; /* NULL for the newest recording in the current folder; "-" for stdin */
+	const char *sysroot; /* where an import finds the traced machine's files; may be NULL */
+};
+
+/* Fills a new catalog and feeds the sink. Says on stderr which file it took, if it had to choose.
+ */
+int input_read(const struct input *input, struct catalog *catalog, struct sink *sink,
+	       struct error *err);
+
+/*
+ * Reads into the replay of that catalog and finishes it. Fails if its filter asks for a heap, a
+ * process or a time that the recording does not have. `sink` may be NULL; otherwise it takes each
+ * event after the replay.
+ */
+int input_replay(const struct input *input, struct catalog *catalog, struct replay *replay,
+		 struct sink *sink, struct error *err);
+
+#endif
