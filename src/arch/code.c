@@ -2,6 +2,7 @@
 #include "arch/code.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <fnmatch.h>
 
 #include "util/cleanup.h"
@@ -232,19 +233,45 @@ static bool read_stub(struct code *code, uint64_t address, struct code_link *lin
 	return false;
 }
 
+/*
+ * glibc before 2.34 tail-calls through these variables when they are set. All but __free_hook start
+ * out pointing at a function that clears them and then serves that first call.
+ */
+static bool read_hook(const struct code *code, struct value value, struct code_link *link)
+{
+	const struct code_reader *reader = code->reader;
+	struct cursor variable;
+	uint64_t first = 0;
+
+	if (value.kind != VALUE_LOADED_TWICE ||
+	    !reader->link(reader->context, value.number, link) || !link->name)
+		return false;
+	if (!strcmp(link->name, "__free_hook")) {
+		link->address = 0;
+		return true;
+	}
+	if ((strcmp(link->name, "__malloc_hook") != 0 &&
+	     strcmp(link->name, "__realloc_hook") != 0 &&
+	     strcmp(link->name, "__memalign_hook") != 0) ||
+	    !link->address || !reader->bytes(reader->context, link->address, &variable) ||
+	    !cursor_copy(&variable, &first, reader->arch->word_size))
+		return false;
+	link->address = le64toh(first);
+	return link->address && bounds_at(code, link->address).start == link->address;
+}
+
 struct destination code_destination(struct code *code, const struct instruction *instruction,
 				    const struct state *state)
 {
-	struct operand operand = instruction->destination;
-	struct destination found = { .linked = true };
+	struct value value = state_read(state, instruction->destination);
+	bool direct = instruction->destination.kind == OPERAND_IMMEDIATE;
+	struct code_link link = { 0 };
 
-	if (operand.kind != OPERAND_IMMEDIATE)
-		return read_link(code, state_read(state, operand), &found.link)
-			       ? found
-			       : (struct destination){ 0 };
-	if (read_stub(code, operand.number, &found.link))
-		return found;
-	return (struct destination){ .link.address = operand.number };
+	if (direct ? read_stub(code, value.number, &link) : read_link(code, value, &link))
+		return (struct destination){ link, .linked = true };
+	if (read_hook(code, value, &link))
+		return (struct destination){ link, .linked = true, .hook = true };
+	return (struct destination){ .link.address = direct ? value.number : 0 };
 }
 
 bool code_name_is_noreturn(const char *name)

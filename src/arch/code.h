@@ -57,6 +57,7 @@ bool code_is_boundary(const struct code *code, uint64_t address);
 struct destination {
 	struct code_link link;
 	bool linked; /* through the global offset table, perhaps by way of a stub */
+	bool hook; /* see struct tail_call */
 };
 
 struct destination code_destination(struct code *code, const struct instruction *instruction,

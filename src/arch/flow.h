@@ -16,7 +16,7 @@
 struct code_link {
 	/* The symbol, or NULL. For an IRELATIVE slot, an IFUNC symbol at the resolver's address. */
 	const char *name;
-	/* This file's own definition; 0 if it has none, or only an IFUNC. */
+	/* This file's own definition, of a variable too; 0 if it has none, or only an IFUNC. */
 	uint64_t address;
 };
 
@@ -77,6 +77,11 @@ struct tail_call {
 	const char *name;
 	/* This file defines it and its sites are included, though another file may interpose. */
 	bool followed;
+	/*
+	 * The name is one of old glibc's hook variables, followed to what it holds at the start.
+	 * The calls of a program that sets it end elsewhere.
+	 */
+	bool hook;
 };
 
 struct flow_sites {

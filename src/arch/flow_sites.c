@@ -51,7 +51,8 @@ static bool is_linked_jump(const struct visit *visit)
 
 static void add_tail_call(struct search *search, const struct visit *visit)
 {
-	struct tail_call call = { visit->destination.link.name, visit->destination.link.address };
+	struct destination to = visit->destination;
+	struct tail_call call = { to.link.name, to.link.address || to.hook, to.hook };
 	struct flow_sites *found = search->found;
 
 	vector_for_each(known, &found->tail_calls)

@@ -112,6 +112,8 @@ static struct value load(const struct state *state, struct operand memory)
 		return slot_value(state, address.number);
 	if (address.kind == VALUE_CONSTANT)
 		return value_of(VALUE_LOADED, address.number);
+	if (address.kind == VALUE_LOADED)
+		return value_of(VALUE_LOADED_TWICE, address.number);
 	if (address.kind == VALUE_INDEXED)
 		return (struct value){ VALUE_TABLE, memory.size, .number = address.number };
 	return unknown;

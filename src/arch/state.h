@@ -19,6 +19,7 @@ enum value_kind {
 	VALUE_CONSTANT,
 	VALUE_INDEXED, /* the number plus something unknown */
 	VALUE_LOADED, /* the word at the number */
+	VALUE_LOADED_TWICE, /* the word that that one points to */
 	VALUE_TABLE, /* origin + (entry << shift), for some entry of the table at the number */
 };
 

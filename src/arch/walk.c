@@ -169,7 +169,8 @@ static void follow_indirect(struct walk *walk, uint64_t jump, struct value value
 	if (node) {
 		node->has_table |= count > 0;
 		node->unresolved = true;
-		node->through_pointer = value.kind == VALUE_LOADED;
+		node->through_pointer =
+			value.kind == VALUE_LOADED || value.kind == VALUE_LOADED_TWICE;
 	}
 }
 
@@ -188,7 +189,7 @@ static void follow_jump(struct walk *walk, const struct visit *visit, const stru
 static bool step(struct walk *walk, const struct instruction *instruction, struct code_part part,
 		 struct state *state)
 {
-	struct visit visit = { instruction, state, { { 0 }, false } };
+	struct visit visit = { .instruction = instruction, .state = state };
 	enum control control = instruction->control;
 	struct state taken;
 

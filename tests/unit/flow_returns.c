@@ -107,6 +107,35 @@ TEST(tail_call_through_a_pointer_is_incomplete)
 	ck_assert_str_eq(sample_returns(&sample), "1002=%ax (there is an indirect jump at 0x1003)");
 }
 
+TEST(old_glibc_hook_is_followed_to_its_first_value)
+{
+	static const char code[] =
+		"\x48\x8b\x05\xf9\x0f\x00\x00" /* 1000 mov got(%rip),%rax */
+		"\x48\x8b\x00" /* 1007 mov (%rax),%rax */
+		"\x75\x01" /* 100a jne hook */
+		"\xc3" /* 100c a: ret */
+		"\xff\xe0" /* 100d hook: jmp *%rax */
+		"\xc3" /* 100f first: ret */
+		"\x0f\x10\x00\x00\x00\x00\x00\x00"; /* 1010 variable: .quad first */
+	struct sample sample = { &arch_x86_64, .code = CODE(code), .ends = { 0x100f, 0x1010 },
+				 .link = { "__malloc_hook", 0x1010 } };
+
+	ck_assert_str_eq(sample_returns(&sample), "100c=%ax 100f=%ax via __malloc_hook");
+}
+
+TEST(other_variables_are_not_followed)
+{
+	static const char code[] =
+		"\x48\x8b\x05\xf9\x0f\x00\x00" /* 1000 mov got(%rip),%rax */
+		"\xff\x20" /* 1007 j: jmp *(%rax) */
+		"\xc3" /* 1009 first: ret */
+		"\x09\x10\x00\x00\x00\x00\x00\x00"; /* 100a variable: .quad first */
+	struct sample sample = { &arch_x86_64, .code = CODE(code), .ends = { 0x1009, 0x100a },
+				 .link = { "allocate", 0x100a } };
+
+	ck_assert_str_eq(sample_returns(&sample), "(there is an indirect jump at 0x1007)");
+}
+
 TEST(jump_table_leads_to_a_cold_part)
 {
 	static const char code[] =
