@@ -114,4 +114,22 @@ int flow_find_returns(const struct code_reader *reader, uint64_t function,
 int flow_find_stores(const struct code_reader *reader, uint64_t function, struct location pointer,
 		     struct flow_sites *stores);
 
+struct flow_callees {
+	VECTOR(struct code_link) links; /* named only where reached through the offset table */
+};
+
+void flow_callees_fini(struct flow_callees *callees);
+
+static inline void cleanup_flow_callees_fini(struct flow_callees *callees)
+{
+	flow_callees_fini(callees);
+}
+
+/*
+ * The functions that this one can be seen to call or jump to, each once. The callees of those that
+ * it jumps to are among them. Returns 0 or -ENOMEM; release `callees` either way.
+ */
+int flow_find_callees(const struct code_reader *reader, uint64_t function,
+		      struct flow_callees *callees);
+
 #endif

@@ -113,7 +113,8 @@ static const char *advance(struct search *search, uint64_t *address)
 	for (unsigned int distance = 0; distance < MAX_DISTANCE; distance++) {
 		const char *refusal = NULL;
 
-		if (walk_predecessors(walk, *address) != (distance ? 1 : 0))
+		/* Whatever jumps to the entry itself passes the site as often as the entry. */
+		if (distance && walk_predecessors(walk, *address) != 1)
 			return "another path joins";
 		if (walk->body.end && !code_part_holds(walk->body, *address))
 			return "the function ends";

@@ -127,6 +127,16 @@ TEST(jump_back_from_a_cold_part_keeps_the_entry)
 			 "1000=%di (another path joins at 0x1002)");
 }
 
+TEST(jump_to_the_entry_counts_the_same_at_the_site)
+{
+	static const char code[] = "\x48\x85\xf6" /* 1000 start: test %rsi,%rsi */
+				   "\x74\xfb" /* 1003 s: je start */
+				   "\xc3"; /* 1005 ret */
+	struct sample sample = { &arch_x86_64, .code = CODE(code), .ends = { 0x1006 } };
+
+	ck_assert_str_eq(sample_entry(&sample, AS_ALLOCATOR), "1003=%di");
+}
+
 TEST(jump_to_anywhere_keeps_the_entry)
 {
 	static const char code[] = "\x31\xc0" /* 1000 xor %eax,%eax */

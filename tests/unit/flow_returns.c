@@ -136,6 +136,24 @@ TEST(other_variables_are_not_followed)
 	ck_assert_str_eq(sample_returns(&sample), "(there is an indirect jump at 0x1007)");
 }
 
+TEST(callees_are_listed_once)
+{
+	static const char code[] = "\xe8\x12\x00\x00\x00" /* 1000 top: call stub */
+				   "\xe8\x0b\x00\x00\x00" /* 1005 call helper */
+				   "\xe8\x08\x00\x00\x00" /* 100a call stub */
+				   "\x74\xef" /* 100f je top */
+				   "\xff\xd0" /* 1011 call *%rax */
+				   "\xeb\x01" /* 1013 jmp tail */
+				   "\xc3" /* 1015 helper: ret */
+				   "\xc3" /* 1016 tail: ret */
+				   "\xff\x25\xe3\x0f\x00\x00"; /* 1017 stub: jmp *got(%rip) */
+	struct sample sample = { &arch_x86_64, .code = CODE(code),
+				 .ends = { 0x1015, 0x1016, 0x1017, 0x101d },
+				 .link = { "malloc", 0 } };
+
+	ck_assert_str_eq(sample_callees(&sample), "malloc@0 @1015 @1016");
+}
+
 TEST(jump_table_leads_to_a_cold_part)
 {
 	static const char code[] =

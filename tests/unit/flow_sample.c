@@ -98,3 +98,15 @@ const char *sample_stores(const struct sample *sample)
 	found.leaf = false;
 	return describe(sample, &found);
 }
+
+const char *sample_callees(const struct sample *sample)
+{
+	CLEANUP(flow_callees_fini) struct flow_callees found = { 0 };
+	CLEANUP(fclose) FILE *out = fmemopen(answer, sizeof(answer), "w");
+	struct code_reader reader = sample_reader(sample);
+
+	ck_assert_int_eq(flow_find_callees(&reader, SAMPLE_START, &found), 0);
+	vector_for_each(link, &found.links)
+		fprintf(out, " %s@%" PRIx64, link->name ? link->name : "", link->address);
+	return found.links.count ? answer + 1 : "";
+}

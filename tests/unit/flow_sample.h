@@ -36,5 +36,6 @@ enum entry_use {
 const char *sample_entry(const struct sample *sample, enum entry_use use);
 const char *sample_returns(const struct sample *sample);
 const char *sample_stores(const struct sample *sample);
+const char *sample_callees(const struct sample *sample);
 
 #endif
