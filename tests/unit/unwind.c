@@ -253,7 +253,7 @@ static FRAME void busy_handler(int signal)
 
 static FRAME void varied_work(void)
 {
-	signal(SIGUSR1, busy_handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = busy_handler }, NULL);
 	stop_here();
 	raise(SIGUSR1);
 	stop_here();

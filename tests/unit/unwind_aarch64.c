@@ -15,6 +15,7 @@ enum {
 	SIGNED = TEXT + 64,
 	OUTERMOST = TEXT + 128,
 	SIGRETURN = TEXT + 192,
+	BARE = TEXT + 256,
 	SIGNAL_REGISTERS = 312 / 8,
 };
 
@@ -26,7 +27,8 @@ static const char source[] =
 	"stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset 29, -16\n"
 	".cfi_offset 30, -8; bl leaf; nop; .cfi_endproc\n"
 	"function outermost; .cfi_startproc; .cfi_undefined 30; bl signs; nop; .cfi_endproc\n"
-	"function __kernel_rt_sigreturn; mov x8, 139; svc 0\n";
+	"function __kernel_rt_sigreturn; mov x8, 139; svc 0\n"
+	"function bare; sub sp, sp, 32; stp x29, x30, [sp, 16]; bl leaf; brk 0\n";
 
 static void map_library(const struct stack_fixture *fixture)
 {
@@ -93,4 +95,11 @@ TEST(signal_frame_without_cfi_leads_to_the_interrupted_instruction)
 	};
 
 	ck_assert_str_eq(unwind(BASE + SIGRETURN, stack, sizeof(stack)), "0 191 64 131 whole");
+}
+
+TEST(function_without_cfi_is_read)
+{
+	uint64_t stack[] = { 0, BASE + SIGNED + 12, 0, BASE + OUTERMOST + 4 };
+
+	ck_assert_str_eq(unwind(BASE + BARE + 12, stack, sizeof(stack)), "0 267 131 whole");
 }
