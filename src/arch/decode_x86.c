@@ -183,6 +183,11 @@ static bool translate_arithmetic(const struct translation *t)
 			instruction_add(t->out, t->first, t->first,
 					operand_immediate(-signed_second(t).number));
 		return immediate;
+	case X86_INS_XOR:
+		if (!same_register(t->first, t->second) || t->first.size < 4)
+			return false;
+		instruction_move(t->out, t->first, operand_immediate(0));
+		return true;
 	case X86_INS_CMP:
 		if (immediate) {
 			t->out->compared = t->first;

@@ -30,8 +30,10 @@ static bool may_be_argument(struct value value)
 
 static struct value value_join(struct value a, struct value b)
 {
-	if (value_equal(a, b))
+	if (value_equal(a, b) || (a.kind == VALUE_LOADED_TWICE && value_is_null(b)))
 		return a;
+	if (b.kind == VALUE_LOADED_TWICE && value_is_null(a))
+		return b;
 	return may_be_argument(a) || may_be_argument(b) ? value_of(VALUE_MAYBE_ARGUMENT, 0)
 							: unknown;
 }
@@ -165,7 +167,8 @@ static void store(struct state *state, uint64_t offset, uint8_t size, struct val
 		if (distance < size || -distance < state->arch->word_size)
 			state->slots[i].value = unknown;
 	}
-	if (size >= state->arch->word_size &&
+	/* A variable that starts as NULL is often filled in by a callee. */
+	if (size >= state->arch->word_size && !value_is_null(value) &&
 	    (may_be_argument(value) || value.kind == VALUE_STACK || value.kind == VALUE_CONSTANT))
 		add_slot(state, offset, value);
 }

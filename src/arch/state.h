@@ -19,7 +19,7 @@ enum value_kind {
 	VALUE_CONSTANT,
 	VALUE_INDEXED, /* the number plus something unknown */
 	VALUE_LOADED, /* the word at the number */
-	VALUE_LOADED_TWICE, /* the word that that one points to */
+	VALUE_LOADED_TWICE, /* the word that that one points to, or NULL */
 	VALUE_TABLE, /* origin + (entry << shift), for some entry of the table at the number */
 };
 
@@ -31,6 +31,11 @@ struct value {
 	uint64_t number;
 	uint64_t origin;
 };
+
+static inline bool value_is_null(struct value value)
+{
+	return value.kind == VALUE_CONSTANT && !value.number;
+}
 
 enum {
 	STATE_MAX_SLOTS = 16

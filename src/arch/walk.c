@@ -156,6 +156,9 @@ static void follow_indirect(struct walk *walk, uint64_t jump, struct value value
 	uint64_t count = 0, target;
 	struct node *node;
 
+	/* On this path a test for NULL skips the jump. */
+	if (value_is_null(value))
+		return;
 	if (value.kind == VALUE_TABLE) {
 		count = count_cases(walk, jump, value, state->case_count);
 		/* The last comparison may have been of something else. */

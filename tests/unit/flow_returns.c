@@ -123,6 +123,34 @@ TEST(old_glibc_hook_is_followed_to_its_first_value)
 	ck_assert_str_eq(sample_returns(&sample), "100c=%ax 100f=%ax via __malloc_hook");
 }
 
+TEST(hook_that_may_be_null_is_followed)
+{
+	static const char code[] = "\x31\xc0" /* 1000 xor %eax,%eax */
+				   "\x78\x0a" /* 1002 js test */
+				   "\x48\x8b\x05\xf5\x0f\x00\x00" /* 1004 mov got(%rip),%rax */
+				   "\x48\x8b\x00" /* 100b mov (%rax),%rax */
+				   "\x48\x85\xc0" /* 100e test: test %rax,%rax */
+				   "\x75\x01" /* 1011 jne hook */
+				   "\xc3" /* 1013 a: ret */
+				   "\xff\xe0"; /* 1014 hook: jmp *%rax */
+	struct sample sample = { &arch_x86_64, .code = CODE(code), .ends = { 0x1016 },
+				 .link = { "__free_hook", 0 } };
+
+	ck_assert_str_eq(sample_returns(&sample), "1013=%ax via __free_hook");
+}
+
+TEST(pointer_that_a_callee_fills_in_is_incomplete)
+{
+	static const char code[] = "\x6a\x00" /* 1000 push $0 */
+				   "\x48\x89\xe7" /* 1002 mov %rsp,%rdi */
+				   "\xff\xd6" /* 1005 call *%rsi */
+				   "\x58" /* 1007 pop %rax */
+				   "\xff\xe0"; /* 1008 j: jmp *%rax */
+	struct sample sample = { &arch_x86_64, .code = CODE(code), .ends = { 0x100a } };
+
+	ck_assert_str_eq(sample_returns(&sample), "(there is an indirect jump at 0x1008)");
+}
+
 TEST(other_variables_are_not_followed)
 {
 	static const char code[] =
