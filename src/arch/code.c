@@ -66,6 +66,7 @@ int code_init(struct code *code, const struct code_reader *reader)
 		.instructions = HASH_TABLE_OF(struct cached_instruction),
 		.parts = HASH_TABLE_OF(struct code_part),
 		.callees = HASH_TABLE_OF(struct callee),
+		.links = HASH_TABLE_OF(struct code_link),
 		.steps_left = MAX_STEPS,
 	};
 	if (arch == &arch_aarch64)
@@ -88,6 +89,7 @@ void code_fini(struct code *code)
 	hash_table_fini(&code->instructions);
 	hash_table_fini(&code->parts);
 	hash_table_fini(&code->callees);
+	hash_table_fini(&code->links);
 }
 
 bool code_spend(struct code *code)
@@ -192,11 +194,27 @@ struct code_part code_part_at(struct code *code, uint64_t address)
 	return part;
 }
 
-static bool read_link(const struct code *code, struct value value, struct code_link *link)
+/* Each slot is asked about once: a reader may search all of a file's relocations for it. */
+static struct code_link link_at(struct code *code, uint64_t slot)
 {
-	*link = (struct code_link){ 0 };
-	return value.kind == VALUE_LOADED &&
-	       code->reader->link(code->reader->context, value.number, link);
+	struct code_link link = { 0 }, *known = hash_table_find(&code->links, slot);
+
+	if (known)
+		return *known;
+	if (!code->reader->link(code->reader->context, slot, &link))
+		link = (struct code_link){ 0 };
+	known = remember(code, &code->links, slot);
+	if (known)
+		*known = link;
+	return link;
+}
+
+static bool read_link(struct code *code, struct value value, struct code_link *link)
+{
+	if (value.kind != VALUE_LOADED)
+		return false;
+	*link = link_at(code, value.number);
+	return link->name || link->address;
 }
 
 /* Only aarch64 stubs compute anything, and in x16 and x17 alone. */
@@ -237,14 +255,16 @@ static bool read_stub(struct code *code, uint64_t address, struct code_link *lin
  * glibc before 2.34 tail-calls through these variables when they are set. All but __free_hook start
  * out pointing at a function that clears them and then serves that first call.
  */
-static bool read_hook(const struct code *code, struct value value, struct code_link *link)
+static bool read_hook(struct code *code, struct value value, struct code_link *link)
 {
 	const struct code_reader *reader = code->reader;
 	struct cursor variable;
 	uint64_t first = 0;
 
-	if (value.kind != VALUE_LOADED_TWICE ||
-	    !reader->link(reader->context, value.number, link) || !link->name)
+	if (value.kind != VALUE_LOADED_TWICE)
+		return false;
+	*link = link_at(code, value.number);
+	if (!link->name)
 		return false;
 	if (!strcmp(link->name, "__free_hook")) {
 		link->address = 0;

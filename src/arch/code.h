@@ -14,6 +14,7 @@ struct code {
 	struct hash_table instructions;
 	struct hash_table parts;
 	struct hash_table callees;
+	struct hash_table links;
 	size_t steps_left;
 	bool exhausted;
 	bool out_of_memory;
