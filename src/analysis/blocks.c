@@ -84,14 +84,33 @@ int blocks_cut_range(struct blocks *blocks, uint64_t address, uint64_t size, pie
 	return result;
 }
 
-int blocks_drain(struct blocks *blocks, piece_visitor visit, void *context)
-{
-	int result = blocks_cut_range(blocks, 0, UINT64_MAX, visit, context);
+struct visit {
+	piece_visitor visitor;
+	void *context;
+	int result;
+};
 
+static void visit_block(struct visit *visit, uint64_t address, const struct block *block)
+{
+	if (!visit->result)
+		visit->result =
+			visit->visitor(visit->context, &(struct piece){ address, *block, 0 });
+}
+
+static void visit_node(const void *node, VISIT stage, void *visit)
+{
+	const struct range *range = *(const struct range *const *)node;
+
+	if (stage == postorder || stage == leaf)
+		visit_block(visit, range->address, &range->block);
+}
+
+int blocks_visit(const struct blocks *blocks, piece_visitor visit, void *context)
+{
+	struct visit state = { visit, context, 0 };
+
+	twalk_r(blocks->ranges, visit_node, &state);
 	hash_table_for_each(struct block, block, &blocks->by_address)
-		if (!result)
-			result =
-				visit(context, &(struct piece){ hash_table_key(block), *block, 0 });
-	blocks_fini(blocks);
-	return result;
+		visit_block(&state, hash_table_key(block), block);
+	return state.result;
 }

@@ -44,7 +44,7 @@ int blocks_add_range(struct blocks *blocks, uint64_t address, const struct block
 int blocks_cut_range(struct blocks *blocks, uint64_t address, uint64_t size, piece_visitor visit,
 		     void *context);
 
-/* Takes out every block, in no particular order, and releases the memory. */
-int blocks_drain(struct blocks *blocks, piece_visitor visit, void *context);
+/* Shows each block whole, in no particular order. */
+int blocks_visit(const struct blocks *blocks, piece_visitor visit, void *context);
 
 #endif

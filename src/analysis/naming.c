@@ -9,6 +9,7 @@
 #include "analysis/runtime.h"
 #include "analysis/short_name.h"
 #include "analysis/wrappers.h"
+#include "util/hash.h"
 #include "util/macros.h"
 #include "util/text.h"
 
@@ -256,4 +257,19 @@ int naming_path(const struct naming *naming, uint32_t site, struct path *path)
 		return vector_push(&path->labels, LABEL_NO_STACK);
 	fold(naming, path, allocator_frames(naming, &stack));
 	return stack.truncated ? vector_push(&path->labels, LABEL_TRUNCATED) : 0;
+}
+
+int naming_site_key(const struct naming *naming, uint32_t site, bool with_caller, uint64_t *key)
+{
+	CLEANUP(vector_fini) struct path path = { 0 };
+
+	if (naming_path(naming, site, &path))
+		return -ENOMEM;
+
+	const uint32_t *labels = path.labels.items;
+
+	*key = hash_pair(naming_label(naming, labels[0])->keys[GRAIN_LINE],
+			 naming_label(naming, labels[with_caller && path.labels.count > 1])
+				 ->keys[GRAIN_LINE]);
+	return 0;
 }

@@ -62,6 +62,9 @@ int naming_update(struct naming *naming);
 /* Replaces `path`. The site must be no newer than the last update. Returns 0 or -ENOMEM. */
 int naming_path(const struct naming *naming, uint32_t site, struct path *path);
 
+/* A key shared by the sites named by one line, or by one line and its caller's. 0 or -ENOMEM. */
+int naming_site_key(const struct naming *naming, uint32_t site, bool with_caller, uint64_t *key);
+
 /* Valid until the next update. */
 const struct label *naming_label(const struct naming *naming, uint32_t label);
 

@@ -194,13 +194,15 @@ int replay_allocate(struct replay *replay, struct thread *thread, const struct e
 {
 	struct process *process = process_of(replay, thread);
 	bool ranges = is_heap_of_ranges(replay);
+	bool carried = event->block.flags & BLOCK_CARRIED;
 	const struct block block = {
 		.size = ranges ? range_size(event) : event->block.size,
-		.time_ns = replay->now_ns,
+		.time_ns =
+			replay->now_ns - (carried ? MIN(event->block.age_ns, replay->now_ns) : 0),
 		.stack = event->block.stack,
 		.thread = thread - replay->threads.items,
 		.counted = counts_now(replay, process),
-		.carried = !!(event->block.flags & BLOCK_CARRIED),
+		.carried = carried,
 	};
 
 	if (ranges && !block.size)
@@ -225,6 +227,7 @@ int replay_allocate(struct replay *replay, struct thread *thread, const struct e
 		.time_ns = replay->now_ns,
 		.address = event->block.address,
 		.size = block.size,
+		.age_ns = replay->now_ns - block.time_ns,
 		.resized = event->block.flags & BLOCK_RESIZED,
 		.carried = block.carried,
 	};
@@ -305,6 +308,9 @@ void replay_fail(struct replay *replay, struct thread *thread)
 int replay_drop_blocks(struct replay *replay, struct process *process, enum change_kind kind,
 		       struct error *err)
 {
-	return blocks_drain(&process->blocks, depart,
-			    &(struct departure){ replay, kind, .err = err });
+	int result = blocks_visit(&process->blocks, depart,
+				  &(struct departure){ replay, kind, .err = err });
+
+	blocks_fini(&process->blocks);
+	return result;
 }

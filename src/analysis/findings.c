@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "analysis/findings.h"
+
+int findings_init(struct findings *findings, const struct findings_options *options,
+		  struct error *err)
+{
+	findings->naming_options = options->naming;
+	findings->catalog = catalog_new();
+	if (findings->catalog)
+		findings->replay = replay_new(findings->catalog, &options->filter);
+	if (!findings->replay)
+		return error_no_memory(err);
+	if (options->chains)
+		findings->chain_finder = chains_new(findings->replay);
+	if (options->trends)
+		findings->trend_finder = trends_new(findings->replay);
+	if ((options->chains && !findings->chain_finder) ||
+	    (options->trends && !findings->trend_finder))
+		return error_no_memory(err);
+	return 0;
+}
+
+void findings_fini(struct findings *findings)
+{
+	notes_fini(&findings->hints);
+	notes_fini(&findings->warnings);
+	vector_fini(&findings->trends);
+	vector_fini(&findings->chains);
+	vector_fini(&findings->sites);
+	naming_free(findings->naming);
+	trends_free(findings->trend_finder);
+	chains_free(findings->chain_finder);
+	suppressions_fini(&findings->suppressions);
+	replay_free(findings->replay);
+	catalog_free(findings->catalog);
+}
+
+int findings_conclude(struct findings *findings, enum figure by, struct error *err)
+{
+	const struct replay *replay = findings->replay;
+	struct naming *naming = naming_new(replay, &findings->naming_options);
+
+	findings->naming = naming;
+	if (!naming || sites_rank(&findings->sites, replay, by) ||
+	    suppressions_apply(&findings->suppressions, findings->catalog, &findings->sites) ||
+	    (findings->chain_finder &&
+	     chains_rank(findings->chain_finder, naming, &findings->chains)) ||
+	    (findings->trend_finder &&
+	     trends_rank(findings->trend_finder, naming, &findings->trends)) ||
+	    notes_add_warnings(&findings->warnings, replay) ||
+	    notes_add_hints(&findings->hints, replay))
+		return error_no_memory(err);
+	return 0;
+}
