@@ -21,7 +21,7 @@ enum {
 	COST_INTERNED = 128,
 	COST_LOCATION = 48,
 	COST_FRAME = 24,
-	COST_WORD = 8,
+	COST_WORD = 128,
 };
 
 enum {

@@ -27,7 +27,7 @@ static void get_attributes(struct event_model *model, const struct catalog *cata
 		thread->heap = chunk_get_below(chunk, SECTION_DETAILS, catalog->heaps.count);
 		event->block.flags = chunk_get(chunk, SECTION_DETAILS) & BLOCK_CARRIED;
 		if (event->block.flags & BLOCK_CARRIED)
-			get_duration(chunk, SECTION_AGES);
+			event->block.age_ns = get_duration(chunk, SECTION_AGES);
 	}
 	if (op & OP_RESIZED)
 		event->block.flags |= BLOCK_RESIZED;

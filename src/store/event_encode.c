@@ -61,7 +61,7 @@ static unsigned int put_attributes(struct event_model *model, const struct event
 	draft_put(draft, SECTION_DETAILS, thread->heap = event->block.heap);
 	draft_put(draft, SECTION_DETAILS, flags);
 	if (flags & BLOCK_CARRIED)
-		draft_put(draft, SECTION_AGES, 0);
+		draft_put(draft, SECTION_AGES, event->block.age_ns / TIME_UNIT_NS);
 	return op | OP_ATTRIBUTES;
 }
 

@@ -54,6 +54,7 @@ static void fill_block(struct history *history, struct event *event)
 		return;
 	if (!random_below(20)) {
 		event->block.flags |= BLOCK_CARRIED;
+		event->block.age_ns = any_number() / NS_PER_US * NS_PER_US;
 	}
 	event->block.stack = random_below(10) ? any_number() % interner_count(&catalog->stacks)
 					      : history_add_stack(catalog);
