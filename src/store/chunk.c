@@ -115,6 +115,13 @@ int packer_pack(struct packer *packer, struct draft *draft, struct buffer *out)
 	return 0;
 }
 
+void packer_restart(struct packer *packer)
+{
+	if (packer->zstd)
+		ZSTD_CCtx_reset(packer->zstd, ZSTD_reset_session_only);
+	packer->checksum = 0;
+}
+
 void packer_fini(struct packer *packer)
 {
 	ZSTD_freeCCtx(packer->zstd);
@@ -132,7 +139,7 @@ size_t chunk_stored_size(const uint8_t header[CHUNK_HEADER_SIZE])
 	return size <= CHUNK_MAX_SIZE ? size : 0;
 }
 
-bool chunk_parse(struct chunk *chunk, struct cursor content)
+static bool chunk_parse(struct chunk *chunk, struct cursor content)
 {
 	*chunk = (struct chunk){ 0 };
 	while (content.left) {
@@ -189,6 +196,13 @@ int unpacker_unpack(struct unpacker *unpacker, struct cursor stored, struct chun
 	if (ret)
 		return ret;
 	return chunk_parse(chunk, cursor_over(unpacker->content.items, size)) ? 0 : -EBADMSG;
+}
+
+void unpacker_restart(struct unpacker *unpacker)
+{
+	if (unpacker->zstd)
+		ZSTD_DCtx_reset(unpacker->zstd, ZSTD_reset_session_only);
+	unpacker->checksum = 0;
 }
 
 void unpacker_fini(struct unpacker *unpacker)

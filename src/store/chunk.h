@@ -28,6 +28,9 @@ void draft_fini(struct draft *draft);
 
 /* Appends the draft to `out` as one chunk and empties it. Returns 0, -ENOMEM or -E2BIG. */
 int packer_pack(struct packer *packer, struct draft *draft, struct buffer *out);
+
+/* Makes the next chunk a first one, as unpacker_restart() expects it. */
+void packer_restart(struct packer *packer);
 void packer_fini(struct packer *packer);
 
 /* The size of a whole chunk from its header, or 0 if no chunk is that large. */
@@ -38,9 +41,7 @@ size_t chunk_stored_size(const uint8_t header[CHUNK_HEADER_SIZE]);
  * wrong checksum, -EBADMSG for wrong content under a right one, or -ENOMEM.
  */
 int unpacker_unpack(struct unpacker *unpacker, struct cursor stored, struct chunk *chunk);
+void unpacker_restart(struct unpacker *unpacker);
 void unpacker_fini(struct unpacker *unpacker);
-
-/* Finds the sections in a chunk's uncompressed content. Returns whether it is well formed. */
-bool chunk_parse(struct chunk *chunk, struct cursor content);
 
 #endif
