@@ -13,8 +13,8 @@
 enum {
 	FIRST_INTERVAL_NS = 10000,
 	FEWEST_RISES = 4,
-	/* Steady growth gains a third of its bytes in the last third of its time. */
-	LATE_GAIN_DIVISOR = 10,
+	/* Steady growth gains a third of its bytes in each third of its time. */
+	NOTABLE_GAIN_DIVISOR = 10,
 	LEVEL_PERCENT = 95,
 };
 
@@ -110,38 +110,58 @@ static size_t samples_before_shutdown(const struct trends *trends)
 	return count;
 }
 
+/* Returns how many times the floor rises. */
+static size_t find_floor(const uint64_t *samples, size_t count, uint64_t *floor)
+{
+	size_t rises = 0;
+
+	floor[count - 1] = samples[count - 1];
+	for (size_t i = count - 1; i > 0; i--) {
+		floor[i - 1] = MIN(samples[i - 1], floor[i]);
+		rises += floor[i - 1] < floor[i];
+	}
+	return rises;
+}
+
+/*
+ * The last tooth of a saw rises too. So the last third must gain, and either the third before it
+ * gained as well, or the gain is well beyond anything that the site has given back.
+ */
+static bool keeps_rising(const uint64_t *samples, const uint64_t *floor, size_t last, size_t third)
+{
+	uint64_t notable = (floor[last] - floor[0]) / NOTABLE_GAIN_DIVISOR, given_back = 0;
+	uint64_t late = floor[last] - floor[last - third];
+	uint64_t middle = floor[last - third] - floor[last - 2 * third];
+
+	for (size_t i = last / 3; i < last; i++)
+		given_back = MAX(given_back, samples[i] - floor[i]);
+	return late > notable &&
+	       ((middle > notable && middle > given_back / 8) || late / 2 > given_back);
+}
+
 /* Returns whether there is a trend at all: what appears only near the end has none yet. */
 static bool judge(const struct trends *trends, struct trend *trend, size_t count)
 {
-	uint64_t floor[TREND_MAX_SAMPLES], earlier_highest = 0;
-	size_t last = count - 1, start = 0, level = 0, rises = 0;
+	uint64_t floor[TREND_MAX_SAMPLES];
+	size_t rises = find_floor(trend->samples, count, floor), last = count - 1, start = 0,
+	       level = 0;
 
-	floor[last] = trend->samples[last];
-	for (size_t i = last; i > 0; i--) {
-		floor[i - 1] = MIN(trend->samples[i - 1], floor[i]);
-		rises += floor[i - 1] < floor[i];
-	}
 	if (!rises)
 		return false;
-	while (floor[start + 1] == floor[0])
+	while (!trend->samples[start + 1])
 		start++;
 	while (100.0 * floor[level] < (double)LEVEL_PERCENT * floor[last])
 		level++;
-	for (size_t i = 0; i <= start; i++)
-		earlier_highest = MAX(earlier_highest, trend->samples[i]);
 
-	size_t late_samples = (last - start + 2) / 3;
-	uint64_t late_gain = floor[last] - floor[last - late_samples];
+	size_t third = (last - start) / 3;
 
 	trend->gained_bytes = floor[last] - floor[0];
-	trend->bytes_per_second =
-		(double)late_gain * NS_PER_SECOND / late_samples / trends->interval_ns;
 	trend->level_since_ns =
 		replay_filter(trends->replay)->from_ns + level * trends->interval_ns;
-	/* The last tooth of a saw rises too, but no higher than the ones before it. */
-	trend->rising = rises >= FEWEST_RISES && late_gain &&
-			late_gain >= trend->gained_bytes / LATE_GAIN_DIVISOR &&
-			floor[last] - floor[last] / 4 > earlier_highest;
+	trend->rising = rises >= FEWEST_RISES && keeps_rising(trend->samples, floor, last, third);
+	if (trend->rising)
+		trend->bytes_per_second = (double)(floor[last] - floor[last - third]) *
+					  NS_PER_SECOND / third / trends->interval_ns;
 	return trend->rising || level <= last - last / 8;
 }
 
