@@ -77,3 +77,5 @@ include m4/report.am
 include m4/export.am
 include m4/perf.am
 include m4/capture.am
+include m4/memory.am
+include m4/vm.am

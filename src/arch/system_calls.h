@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#ifndef MEMPROBE_ARCH_SYSTEM_CALLS_H
+#define MEMPROBE_ARCH_SYSTEM_CALLS_H
+
+#include "arch/arch.h"
+
+enum memory_call {
+	MEMORY_MMAP,
+	MEMORY_MUNMAP,
+	MEMORY_MREMAP,
+	MEMORY_BRK,
+	MEMORY_MADVISE,
+	MEMORY_CALLS
+};
+
+/* The system call number of each memory_call, or NULL for an architecture without a table. */
+const uint32_t *arch_memory_calls(const struct arch *arch);
+
+#endif

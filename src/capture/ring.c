@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/ring.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <perf/core.h>
+#include <perf/cpumap.h>
+#include <perf/evlist.h>
+#include <perf/evsel.h>
+#include <perf/mmap.h>
+#include <perf/threadmap.h>
+#include <sys/ioctl.h>
+#include <time.h>
+
+#include "util/cleanup.h"
+
+struct ring {
+	struct perf_evlist *events;
+	struct perf_mmap *map;
+	int fd;
+	bool reading;
+	const uint8_t *data; /* where the first record was found */
+	size_t size;
+	size_t position;
+	uint8_t joined[UINT16_MAX];
+};
+
+DEFINE_CLEANUP(struct ring *, ring_close)
+DEFINE_CLEANUP(struct perf_cpu_map *, perf_cpu_map__put)
+DEFINE_CLEANUP(struct perf_thread_map *, perf_thread_map__put)
+
+static int print_nothing(enum libperf_print_level level, const char *format, va_list args)
+{
+	(void)level, (void)format, (void)args;
+	return 0;
+}
+
+int ring_online_cpus(cpu_list *cpus, struct error *err)
+{
+	CLEANUP(perf_cpu_map__put) struct perf_cpu_map *online = perf_cpu_map__new(NULL);
+
+	if (!online || perf_cpu_map__cpu(online, 0).cpu < 0)
+		return error_explain(err, ENOENT, "cannot list the CPUs: is /sys mounted?");
+	for (int i = 0; i < perf_cpu_map__nr(online); i++)
+		if (vector_push(cpus, perf_cpu_map__cpu(online, i).cpu))
+			return error_no_memory(err);
+	return 0;
+}
+
+static int add_idle_event(struct ring *ring, int cpu, size_t wakeup_bytes)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.watermark = 1,
+		.wakeup_watermark = wakeup_bytes,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+	char cpu_name[16];
+
+	snprintf(cpu_name, sizeof(cpu_name), "%d", cpu);
+
+	CLEANUP(perf_cpu_map__put) struct perf_cpu_map *cpus = perf_cpu_map__new(cpu_name);
+	CLEANUP(perf_thread_map__put)
+	struct perf_thread_map *threads = perf_thread_map__new_dummy();
+
+	ring->events = perf_evlist__new();
+
+	struct perf_evsel *event = cpus && threads && ring->events ? perf_evsel__new(&attr) : NULL;
+
+	if (!event)
+		return -ENOMEM;
+	perf_thread_map__set_pid(threads, 0, getpid());
+	perf_evlist__add(ring->events, event);
+	perf_evlist__set_maps(ring->events, cpus, threads);
+	return 0;
+}
+
+/* libperf keeps its descriptor to itself, but the kernel always takes the lowest free number. */
+static int open_idle_event(struct ring *ring)
+{
+	uint64_t id;
+
+	ring->fd = open("/", O_PATH | O_CLOEXEC);
+	if (ring->fd < 0)
+		return -errno;
+	close(ring->fd);
+	if (perf_evlist__open(ring->events) || ioctl(ring->fd, PERF_EVENT_IOC_ID, &id) ||
+	    fcntl(ring->fd, F_SETFD, FD_CLOEXEC))
+		return -errno;
+	return 0;
+}
+
+static int explain_refusal(int code, struct error *err)
+{
+	error_set(err, code == -EPERM ? EACCES : code, "cannot open a perf event");
+	if (code == -EMFILE)
+		return error_remedy(err, "raise the limit on descriptors with 'ulimit -n'");
+	if (code == -ENOSYS || code == -ENOENT)
+		return error_remedy(err, "use a kernel built with CONFIG_PERF_EVENTS");
+	return error_remedy(
+		err,
+		"run with sudo; ordinary users need kernel.perf_event_paranoid at 2 or less, and a container needs CAP_SYS_ADMIN");
+}
+
+int ring_open(int cpu, size_t size, size_t wakeup_bytes, struct ring **result, struct error *err)
+{
+	CLEANUP(ring_close) struct ring *ring = calloc(1, sizeof(*ring));
+
+	libperf_init(print_nothing);
+	if (!ring || add_idle_event(ring, cpu, wakeup_bytes))
+		return error_no_memory(err);
+
+	int code = open_idle_event(ring);
+
+	if (code)
+		return explain_refusal(code, err);
+	if (perf_evlist__mmap(ring->events, size / sysconf(_SC_PAGESIZE))) {
+		error_explain(err, EPERM, "cannot lock enough memory for the perf rings");
+		return error_remedy(
+			err, "raise the limit on locked memory with 'ulimit -l', or run with sudo");
+	}
+	ring->map = perf_evlist__next_mmap(ring->events, NULL, false);
+	ring->size = size;
+	*result = TAKE(ring);
+	return 0;
+}
+
+void ring_close(struct ring *ring)
+{
+	if (!ring)
+		return;
+	perf_evlist__delete(ring->events);
+	free(ring);
+}
+
+int ring_descriptor(const struct ring *ring)
+{
+	return ring->fd;
+}
+
+bool ring_next(struct ring *ring, struct cursor *record)
+{
+	if (ring->reading)
+		perf_mmap__consume(ring->map);
+	else if (perf_mmap__read_init(ring->map))
+		return false;
+
+	const uint8_t *bytes = (const uint8_t *)perf_mmap__read_event(ring->map);
+	struct perf_event_header header;
+
+	ring->reading = bytes;
+	if (!bytes) {
+		perf_mmap__read_done(ring->map);
+		return false;
+	}
+	if (!ring->data)
+		ring->data = bytes;
+	memcpy(&header, bytes, sizeof(header));
+
+	/* Before Linux 6.8, libperf cuts a record that wraps round the ring to about 4 KiB. */
+	size_t before_end = ring->size - ring->position;
+
+	if (header.size > before_end) {
+		memcpy(ring->joined, ring->data + ring->position, before_end);
+		memcpy(ring->joined + before_end, ring->data, header.size - before_end);
+		bytes = ring->joined;
+	}
+	ring->position = (ring->position + header.size) & (ring->size - 1);
+	*record = cursor_over(bytes, header.size);
+	return true;
+}

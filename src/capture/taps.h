@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#ifndef MEMPROBE_CAPTURE_TAPS_H
+#define MEMPROBE_CAPTURE_TAPS_H
+
+/*
+ * A tap is one kind of perf event, opened on every CPU for every target and led into the feed.
+ * Taps on a thread are inherited by whatever it creates. They may be added while recording.
+ */
+
+#include "capture/feed.h"
+#include "capture/tasks.h"
+
+struct tap {
+	/* Its type, config and own fields. What all taps share is filled in. */
+	struct perf_event_attr attr;
+	const char *filter; /* for a tracepoint; must outlive the taps */
+	enum ring_kind ring;
+	/* NULL for a tap that makes no samples. */
+	int (*handle)(void *context, struct thread *thread, const struct sample *sample,
+		      struct error *err);
+	void *context;
+	/* Earlier samples are ignored: until every thread is covered, a release could be missed. */
+	uint64_t ready_ns;
+};
+
+enum tap_scope {
+	TAP_THREADS,
+	TAP_CGROUP,
+	TAP_MACHINE,
+};
+
+struct taps;
+
+/* The feed and the cgroup's descriptor must outlive the taps. NULL without memory. */
+struct taps *taps_new(struct feed *feed, enum tap_scope scope, int cgroup_folder);
+void taps_free(struct taps *taps);
+DEFINE_CLEANUP(struct taps *, taps_free)
+
+/* Asks for registers and the stack in the attr's samples. */
+void tap_sample_stack(struct perf_event_attr *attr);
+
+int taps_add(struct taps *taps, const struct tap *tap, struct error *err);
+
+/*
+ * Opens the taps added since the last call: on each thread of the processes, or on the cgroup or
+ * the machine. With `at_exec` they start at the processes' next exec.
+ */
+int taps_open(struct taps *taps, const uint32_t *pids, size_t pid_count, bool at_exec,
+	      struct error *err);
+
+/* A task made while its creator was still being tapped gets the taps that it did not inherit. */
+int taps_follow_fork(struct taps *taps, const struct task_record *fork, uint64_t time_ns,
+		     struct error *err);
+void taps_follow_exit(struct taps *taps, uint32_t tid);
+
+/*
+ * Parses a sample and returns its tap, or NULL if it is to be ignored: too early, or a second
+ * copy from a thread that both inherited a tap and was given its own.
+ */
+const struct tap *taps_identify(struct taps *taps, const struct fed_record *fed,
+				struct sample *sample);
+
+/* Whether a record other than a sample comes from one of these taps. */
+bool taps_own_record(const struct taps *taps, const struct kernel_record *record);
+
+/* Closes every descriptor, for good. */
+void taps_stop(struct taps *taps);
+
+/* Once stopped and merged: samples that the kernel counted and that never arrived. */
+uint64_t taps_missing_samples(const struct taps *taps);
+
+#endif

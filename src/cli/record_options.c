@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/record_options.h"
+
+#include <getopt.h>
+
+#include "cli/commands.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/macros.h"
+#include "util/units.h"
+
+#define SMALLEST_RING (64 * KIB)
+#define SHORTEST_PART_NS (100 * NS_PER_MS)
+
+enum {
+	OPTION_USER = 256,
+	OPTION_MODE,
+	OPTION_PROBES,
+	OPTION_MMAP,
+	OPTION_SWITCHES,
+	OPTION_RETURNS,
+	OPTION_DURATION,
+	OPTION_RING,
+	OPTION_SPLIT,
+	OPTION_WAIT_FOR,
+	OPTION_CGROUP,
+	OPTION_ALL,
+	OPTION_LIB,
+	OPTION_SYMBOLS,
+	OPTION_DEBUGINFOD,
+};
+
+static const struct option long_options[] = {
+	{ "output", required_argument, NULL, 'o' },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "user", required_argument, NULL, OPTION_USER },
+	{ "mode", required_argument, NULL, OPTION_MODE },
+	{ "probes", required_argument, NULL, OPTION_PROBES },
+	{ "mmap", no_argument, NULL, OPTION_MMAP },
+	{ "switches", no_argument, NULL, OPTION_SWITCHES },
+	{ "returns", required_argument, NULL, OPTION_RETURNS },
+	{ "duration", required_argument, NULL, OPTION_DURATION },
+	{ "ring", required_argument, NULL, OPTION_RING },
+	{ "split", required_argument, NULL, OPTION_SPLIT },
+	{ "wait-for", required_argument, NULL, OPTION_WAIT_FOR },
+	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
+	{ "all", no_argument, NULL, OPTION_ALL },
+	{ "lib", required_argument, NULL, OPTION_LIB },
+	{ "symbols", required_argument, NULL, OPTION_SYMBOLS },
+	{ "debuginfod", no_argument, NULL, OPTION_DEBUGINFOD },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+/* The index of the word among the choices, or -1. */
+static int choose(const char *word, const char *const *choices)
+{
+	for (int i = 0; choices[i]; i++)
+		if (strcasecmp(word, choices[i]) == 0)
+			return i;
+	return -1;
+}
+
+static int set_target(struct capture_options *options, enum target_kind target)
+{
+	if (options->target != TARGET_NONE &&
+	    !(target == TARGET_PIDS && options->target == TARGET_PIDS))
+		return cli_usage_error(
+			&command_record,
+			"give one target: a command, -p, --wait-for, --cgroup or --all");
+	options->target = target;
+	return STATUS_OK;
+}
+
+static int need(bool valid, const char *option, const char *what)
+{
+	return valid ? STATUS_OK
+		     : cli_usage_error(&command_record, "%s takes %s, not '%s'", option, what,
+				       optarg);
+}
+
+static int take_option(int option, struct session *session, struct destination_options *output)
+{
+	static const char *const modes[] = {
+		[MODE_EXACT] = "exact", [MODE_GROWTH] = "growth", NULL
+	};
+	static const char *const returns[] = { [RETURNS_AUTO] = "auto",
+					       [RETURNS_URETPROBE] = "uretprobe",
+					       [RETURNS_SITES] = "sites",
+					       NULL };
+	struct capture_options *options = &session->options;
+
+	switch (option) {
+	case 'o':
+		output->path = optarg;
+		return need(*optarg && strcmp(optarg, "-") != 0, "-o", "a file's name");
+	case 'p':
+		return set_target(options, TARGET_PIDS)
+			       ?: need(session_add_pids(session, optarg), "-p",
+				       "process numbers separated by commas");
+	case OPTION_WAIT_FOR:
+		options->awaited_name = optarg;
+		return set_target(options, TARGET_AWAITED)
+			       ?: need(*optarg, "--wait-for", "a program's name");
+	case OPTION_CGROUP:
+		options->cgroup = optarg;
+		return set_target(options, TARGET_CGROUP);
+	case OPTION_ALL:
+		return set_target(options, TARGET_MACHINE);
+	case OPTION_USER:
+		session->user = optarg;
+		return STATUS_OK;
+	case OPTION_MODE:
+		options->mode = choose(optarg, modes);
+		return need(choose(optarg, modes) >= 0, "--mode", "exact or growth");
+	case OPTION_RETURNS:
+		options->allocators.plan.returns = choose(optarg, returns);
+		return need(choose(optarg, returns) >= 0, "--returns", "auto, uretprobe or sites");
+	case OPTION_PROBES:
+		return need(!vector_push(&options->allocators.definition_files, optarg), "--probes",
+			    "fewer files");
+	case OPTION_LIB:
+		return need(!vector_push(&options->allocators.libraries, optarg), "--lib",
+			    "fewer files");
+	case OPTION_SYMBOLS:
+		options->allocators.plan.symbol_file = optarg;
+		return need(access(optarg, R_OK) == 0, "--symbols", "a file that can be read");
+	case OPTION_DURATION:
+		return need(units_parse_duration(optarg, &session->duration_ns) &&
+				    session->duration_ns,
+			    "--duration", "a number of seconds above 0");
+	case OPTION_SPLIT:
+		return need(units_parse_duration(optarg, &output->split_ns) &&
+				    output->split_ns >= SHORTEST_PART_NS,
+			    "--split", "a number of seconds, at least 0.1");
+	case OPTION_RING:
+		return need(units_parse_bytes(optarg, &output->ring_bytes) &&
+				    output->ring_bytes >= SMALLEST_RING,
+			    "--ring", "a size of at least 64K, such as 16M");
+	case OPTION_MMAP:
+		options->mappings = true;
+		return STATUS_OK;
+	case OPTION_SWITCHES:
+		options->switches = true;
+		return STATUS_OK;
+	default:
+		options->debuginfod = true;
+		return STATUS_OK;
+	}
+}
+
+static int check_together(const struct session *session, const struct destination_options *output)
+{
+	const struct capture_options *options = &session->options;
+	const struct allocator_options *allocators = &options->allocators;
+	const char *complaint = NULL;
+
+	if (options->target == TARGET_NONE)
+		complaint =
+			"name a command to run, or a target with -p, --wait-for, --cgroup or --all";
+	else if (session->user && options->target != TARGET_COMMAND)
+		complaint = "--user applies only to a command that memprobe runs";
+	else if (output->ring_bytes && output->split_ns)
+		complaint = "give --ring or --split, not both";
+	else if (options->mode == MODE_GROWTH &&
+		 (options->mappings || allocators->definition_files.count ||
+		  allocators->libraries.count || allocators->plan.returns != RETURNS_AUTO))
+		complaint =
+			"--mode growth probes no allocator, so --probes, --lib, --returns and --mmap do not apply";
+	return complaint ? cli_usage_error(&command_record, "%s", complaint) : STATUS_OK;
+}
+
+bool record_options_parse(int argc, char **argv, struct session *session,
+			  struct destination_options *output, int *status)
+{
+	int option;
+
+	*status = STATUS_OK;
+	while (!*status &&
+	       (option = getopt_long(argc, argv, "+:ho:p:", long_options, NULL)) != -1) {
+		if (option == 'h' || option == '?' || option == ':') {
+			*status = cli_other_option(&command_record, option, argv);
+			return false;
+		}
+		*status = take_option(option, session, output);
+	}
+	if (!*status && optind < argc) {
+		session->options.launch.command = argv + optind;
+		*status = set_target(&session->options, TARGET_COMMAND);
+	}
+	*status = *status ?: check_together(session, output);
+	return !*status;
+}
