@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Follows the loader's own order: breadth first, and each library name resolved once. */
 #include "elf/dependencies.h"
-#include "elf/each.h"
 
 #include <limits.h>
 #include <sys/auxv.h>

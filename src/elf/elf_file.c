@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "elf/elf_file.h"
-#include "elf/each.h"
 
 #include "util/macros.h"
 

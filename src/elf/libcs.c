@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "elf/libcs.h"
-#include "elf/each.h"
 
 #include <fcntl.h>
 #include <limits.h>

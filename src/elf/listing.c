@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "elf/listing.h"
-#include "elf/each.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "util/hash_table.h"
 #include "util/macros.h"
 
 static bool read_bytes(void *context, uint64_t address, struct cursor *bytes)
@@ -99,29 +97,45 @@ static int compare_address_to_range(const void *key, const void *item)
 	return *address < range->start ? -1 : *address >= range->end;
 }
 
+static void read_functions(struct listing *listing)
+{
+	listing->functions.count = 0;
+	listing->symbols_read = listing->symbols->list.count;
+	vector_for_each(symbol, &listing->symbols->list) {
+		struct code_range range = { symbol->address, symbol->address + symbol->size };
+
+		if (symbol->size && vector_push(&listing->functions, range))
+			break;
+	}
+	vector_sort(&listing->functions, compare_ranges);
+}
+
+static const struct code_range *find_range(const struct code_range *ranges, size_t count,
+					   uint64_t address)
+{
+	return count ? bsearch(&address, ranges, count, sizeof(*ranges), compare_address_to_range)
+		     : NULL;
+}
+
 static bool find_bounds(void *context, uint64_t address, uint64_t *start, uint64_t *end)
 {
 	struct listing *listing = context;
-	const struct code_range *range = NULL;
 
 	if (!listing->frames_read)
 		read_frames(listing);
-	if (listing->frames.count)
-		range = bsearch(&address, listing->frames.items, listing->frames.count,
-				sizeof(*range), compare_address_to_range);
+
+	const struct code_range *range =
+		find_range(listing->frames.items, listing->frames.count, address);
+
+	if (!range && listing->symbols_read != listing->symbols->list.count)
+		read_functions(listing);
+	if (!range)
+		range = find_range(listing->functions.items, listing->functions.count, address);
 	if (range) {
 		*start = range->start;
 		*end = range->end;
-		return true;
 	}
-	vector_for_each(symbol, &listing->symbols->list) {
-		if (address >= symbol->address && address - symbol->address < symbol->size) {
-			*start = symbol->address;
-			*end = symbol->address + symbol->size;
-			return true;
-		}
-	}
-	return false;
+	return range;
 }
 
 static bool read_relocation(Elf_Data *data, uint32_t type, int index, GElf_Rela *relocation)
@@ -141,59 +155,66 @@ static bool link_by_address(const struct listing *listing, const GElf_Rela *relo
 			    struct code_link *link)
 {
 	struct cursor slot = elf_file_bytes_at(listing->file, relocation->r_offset);
-	uint64_t resolver = relocation->r_addend;
+	const struct arch *arch = listing->file->arch;
+	uint64_t address = relocation->r_addend;
 
-	if (!resolver)
-		read_encoded(&slot, DW_EH_PE_absptr, listing->file->arch->word_size, &resolver);
-	*link = (struct code_link){ 0 };
+	if (!address)
+		read_encoded(&slot, DW_EH_PE_absptr, arch->word_size, &address);
+	/* i386 has the same number as x86_64. */
+	if (GELF_R_TYPE(relocation->r_info) ==
+	    (arch == &arch_aarch64 ? R_AARCH64_RELATIVE : R_X86_64_RELATIVE)) {
+		link->address = address;
+		return true;
+	}
 	vector_for_each(symbol, &listing->symbols->list) {
-		if (symbol->indirect && symbol->address == resolver &&
+		if (symbol->indirect && symbol->address == address &&
 		    (!link->name || strlen(symbol->name) < strlen(link->name)))
 			link->name = symbol->name;
 	}
 	return link->name;
 }
 
-static bool link_by_symbol(Elf *elf, size_t table_index, size_t symbol_index,
-			   struct code_link *link)
+static bool read_link(const struct listing *listing, const GElf_Rela *relocation,
+		      size_t table_index, struct code_link *link)
 {
+	Elf *elf = listing->file->mapped->elf;
 	Elf_Scn *table = elf_getscn(elf, table_index);
+	size_t index = GELF_R_SYM(relocation->r_info);
 	GElf_Shdr header;
 	GElf_Sym symbol;
 
-	if (!gelf_getshdr(table, &header) ||
-	    !gelf_getsym(elf_getdata(table, NULL), symbol_index, &symbol))
+	*link = (struct code_link){ 0 };
+	if (!index)
+		return link_by_address(listing, relocation, link);
+	if (!gelf_getshdr(table, &header) || !gelf_getsym(elf_getdata(table, NULL), index, &symbol))
 		return false;
+
+	int type = GELF_ST_TYPE(symbol.st_info);
+
 	link->name = elf_strptr(elf, header.sh_link, symbol.st_name);
-	link->address = symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC
-				? symbol.st_value
-				: 0;
+	if (symbol.st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_OBJECT))
+		link->address = symbol.st_value;
 	return true;
 }
 
-/* A relocated pointer in ordinary data is a variable, such as a hook: the program may change it. */
-static bool in_offset_table(Elf *elf, uint64_t slot)
+static struct code_range section_range(Elf *elf, const char *name)
 {
-	static const char *const names[] = { ".got", ".got.plt" };
+	GElf_Shdr header;
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		GElf_Shdr header;
-
-		if (gelf_getshdr(mapped_elf_section(elf, names[i]), &header) &&
-		    slot - header.sh_addr < header.sh_size)
-			return true;
-	}
-	return false;
+	if (!gelf_getshdr(mapped_elf_section(elf, name), &header))
+		return (struct code_range){ 0 };
+	return (struct code_range){ header.sh_addr, header.sh_addr + header.sh_size };
 }
 
-static bool find_link(void *context, uint64_t slot, struct code_link *link)
+/* A relocated pointer outside the offset table is a variable, which the program may change. */
+static void read_links(struct listing *listing)
 {
-	const struct listing *listing = context;
 	Elf *elf = listing->file->mapped->elf;
+	struct code_range data = section_range(elf, ".got"), plt = section_range(elf, ".got.plt");
 
-	if (!in_offset_table(elf, slot))
-		return false;
+	listing->links_read = true;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		struct code_link link, *kept;
 		GElf_Rela relocation;
 		GElf_Shdr header;
 
@@ -201,15 +222,39 @@ static bool find_link(void *context, uint64_t slot, struct code_link *link)
 		    (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
 			continue;
 
-		Elf_Data *data = elf_getdata(section, NULL);
+		Elf_Data *entries = elf_getdata(section, NULL);
 
-		for (int i = 0; read_relocation(data, header.sh_type, i, &relocation); i++) {
-			size_t symbol = GELF_R_SYM(relocation.r_info);
-
-			if (relocation.r_offset == slot)
-				return symbol ? link_by_symbol(elf, header.sh_link, symbol, link)
-					      : link_by_address(listing, &relocation, link);
+		for (int i = 0; read_relocation(entries, header.sh_type, i, &relocation); i++) {
+			if ((!compare_address_to_range(&relocation.r_offset, &data) ||
+			     !compare_address_to_range(&relocation.r_offset, &plt)) &&
+			    read_link(listing, &relocation, header.sh_link, &link) &&
+			    (kept = hash_table_insert(&listing->links, relocation.r_offset, NULL)))
+				*kept = link;
 		}
+	}
+}
+
+static bool find_link(void *context, uint64_t slot, struct code_link *link)
+{
+	struct listing *listing = context;
+
+	if (!listing->links_read)
+		read_links(listing);
+
+	const struct code_link *found = hash_table_find(&listing->links, slot);
+
+	if (found)
+		*link = *found;
+	return found;
+}
+
+bool listing_has_link(struct listing *listing, const char *name)
+{
+	if (!listing->links_read)
+		read_links(listing);
+	hash_table_for_each(struct code_link, link, &listing->links) {
+		if (link->name && strcmp(link->name, name) == 0)
+			return true;
 	}
 	return false;
 }
@@ -217,18 +262,19 @@ static bool find_link(void *context, uint64_t slot, struct code_link *link)
 void listing_init(struct listing *listing, const struct elf_file *file,
 		  const struct symbols *symbols)
 {
-	GElf_Shdr table;
-
-	*listing = (struct listing){ .reader = { file->arch, listing, read_bytes, find_bounds,
-						 find_link, 0 },
-				     .file = file,
-				     .symbols = symbols };
-	if (!elf_file_dynamic_value(file, DT_PLTGOT, 0, &listing->reader.got) &&
-	    gelf_getshdr(mapped_elf_section(file->mapped->elf, ".got.plt"), &table))
-		listing->reader.got = table.sh_addr;
+	*listing = (struct listing){
+		.reader = { file->arch, listing, read_bytes, find_bounds, find_link, 0 },
+		.file = file,
+		.symbols = symbols,
+		.links = HASH_TABLE_OF(struct code_link),
+	};
+	if (!elf_file_dynamic_value(file, DT_PLTGOT, 0, &listing->reader.got))
+		listing->reader.got = section_range(file->mapped->elf, ".got.plt").start;
 }
 
 void listing_fini(struct listing *listing)
 {
 	vector_fini(&listing->frames);
+	vector_fini(&listing->functions);
+	hash_table_fini(&listing->links);
 }

@@ -2,7 +2,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "elf/each.h"
 #include "probe/allocator.h"
 #include "util/file.h"
 #include "util/units.h"

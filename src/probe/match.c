@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "probe/match.h"
-#include "elf/each.h"
 
 #include "probe/wrappers.h"
 #include "stack/function_name.h"

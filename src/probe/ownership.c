@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "probe/ownership.h"
-#include "elf/each.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

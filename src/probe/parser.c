@@ -4,7 +4,6 @@
 #include <ini.h>
 #include <string.h>
 
-#include "elf/each.h"
 #include "probe/allocator.h"
 #include "util/macros.h"
 #include "util/text.h"

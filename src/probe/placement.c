@@ -5,7 +5,6 @@
  * step each and harm nothing, but are right only if every way out has been found.
  */
 #include "probe/placement.h"
-#include "elf/each.h"
 
 #include <sys/utsname.h>
 
@@ -55,6 +54,8 @@ static int find_returns(const struct job *job, const struct definitions *definit
 	if (flow_find_returns(&job->binary->listing.reader, job->match->symbol.address, returns))
 		return -ENOMEM;
 	vector_for_each(call, &returns->tail_calls) {
+		if (call->hook)
+			job->placement->hook = call->name;
 		if (!returns->incomplete[0] && !call->followed &&
 		    !returns_are_probed(definitions, call->name))
 			snprintf(returns->incomplete, sizeof(returns->incomplete),

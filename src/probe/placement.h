@@ -23,6 +23,7 @@ struct planned_probe {
 
 struct placement {
 	VECTOR(struct planned_probe) probes; /* the entry first; without `fd` and `site.function` */
+	const char *hook; /* a variable that its return sites rely on keeping its first value */
 };
 
 /* Fails with -ENOMEM, or with the reason why the function cannot be probed safely. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "probe/plan.h"
-#include "elf/each.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
@@ -147,6 +146,10 @@ static int add_function(struct plan *plan, struct binary *binary, const struct m
 			return -ENOMEM;
 	}
 	plan->function_count++;
+	if (placement.hook &&
+	    warn(plan, false, "calls of %s in %s are missed while the program has set %s", name,
+		 binary->path, placement.hook))
+		return -ENOMEM;
 	return (allocator->built_in ? 0 : warn_of_copies(plan, binary, match, name)) ?: 1;
 }
 

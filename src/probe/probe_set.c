@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 
-#include "elf/each.h"
 #include "elf/root.h"
 #include "probe/fused.h"
 #include "probe/ownership.h"

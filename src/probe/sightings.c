@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "probe/sightings.h"
-#include "elf/each.h"
 
 #include <ctype.h>
 

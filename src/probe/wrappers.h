@@ -5,7 +5,7 @@
 #include "elf/binary.h"
 #include "probe/allocator.h"
 
-/* Whether a function calls one of those named, within a few calls. True if that cannot be told. */
+/* Whether a function calls one of those named, within a few calls. True without memory. */
 bool function_may_reach(struct binary *binary, uint64_t function, const struct words *names);
 
 #endif

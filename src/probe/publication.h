@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#ifndef MEMPROBE_PROBE_PUBLICATION_H
+#define MEMPROBE_PROBE_PUBLICATION_H
+
+/*
+ * What `memprobe install` tells those who may not read tracefs, in a file that only root can write.
+ * All zeroes is empty.
+ */
+
+#include "probe/fused.h"
+#include "util/buffer.h"
+
+#define PUBLICATION_FOLDER "/run/memprobe"
+#define PUBLICATION_PATH PUBLICATION_FOLDER "/installation"
+
+/* Enough to notice that a file was replaced or rewritten. */
+struct file_version {
+	struct file_id id;
+	uint64_t size;
+	uint64_t modified_ns;
+};
+
+struct published_file {
+	const char *path;
+	struct file_version version;
+};
+
+struct publication {
+	const char *boot_id;
+	/*
+	 * Unique to the installation. It names the fused events' group, and one of their fields,
+	 * which is how a process without tracefs can tell them from others with the same ids.
+	 */
+	const char *mark;
+	VECTOR(struct published_file) files;
+	struct uprobes qt_events; /* under their files' real paths */
+	struct probe_set *set;
+	struct interner strings;
+};
+
+void publication_fini(struct publication *publication);
+
+static inline void cleanup_publication_fini(struct publication *publication)
+{
+	publication_fini(publication);
+}
+
+/* Starts a publication for this boot, with an empty set. */
+int publication_init(struct publication *publication, const char *mark, struct error *err);
+int publication_add_file(struct publication *publication, int fd, const char *path,
+			 struct error *err);
+
+void publication_encode(const struct publication *publication, struct buffer *out);
+
+/* -ENOENT if nothing is installed; -ESTALE if it dates from another boot or another memprobe. */
+int publication_read(struct publication *publication, struct error *err);
+
+/* -ESTALE, naming the file, if a library has changed since. */
+int publication_check_files(const struct publication *publication, struct error *err);
+
+/*
+ * -ESTALE if the kernel no longer has the fused events. Needs no privilege. Keeps them from being
+ * removed until the set is closed, which may then take a tenth of a second.
+ */
+int publication_check_events(const struct publication *publication, struct error *err);
+
+/* Replaces, reads or removes a file of PUBLICATION_FOLDER. The reader frees `bytes`. */
+int published_file_write(const char *path, const struct buffer *content, struct error *err);
+int published_file_read(const char *path, char **bytes, size_t *size, struct error *err);
+int published_file_remove(const char *path, struct error *err);
+
+/* Says that the installation is stale for the reason given, and how to mend it. */
+int publication_stale(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+#endif
