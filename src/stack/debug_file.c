@@ -180,13 +180,13 @@ struct mapped_elf *debug_file_embedded(Elf *elf)
 
 void debug_file_hide_section(struct mapped_elf *file, const char *name)
 {
-	Elf_Scn *section;
+	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
-	while ((section = mapped_elf_section(file->elf, name)) && gelf_getshdr(section, &header)) {
+	while ((section = mapped_elf_next_section(file->elf, name, section)) &&
+	       gelf_getshdr(section, &header)) {
 		header.sh_type = SHT_NOBITS;
-		if (!gelf_update_shdr(section, &header))
-			return;
+		gelf_update_shdr(section, &header);
 	}
 }
 

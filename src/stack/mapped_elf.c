@@ -131,13 +131,13 @@ void mapped_elf_free(struct mapped_elf *file)
 	free(file);
 }
 
-Elf_Scn *mapped_elf_section(Elf *elf, const char *name)
+Elf_Scn *mapped_elf_next_section(Elf *elf, const char *name, Elf_Scn *previous)
 {
 	size_t names;
 
 	if (elf_getshdrstrndx(elf, &names))
 		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+	for (Elf_Scn *section = previous; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
 
 		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)

@@ -28,8 +28,13 @@ struct mapped_elf *mapped_elf_from_bytes(const void *bytes, size_t size); /* cop
 void mapped_elf_free(struct mapped_elf *file);
 DEFINE_CLEANUP(struct mapped_elf *, mapped_elf_free)
 
-/* The section of that name, or NULL if there is none or it has no content. */
-Elf_Scn *mapped_elf_section(Elf *elf, const char *name);
+/* The next section of that name that has content, the first for NULL, or NULL at the end. */
+Elf_Scn *mapped_elf_next_section(Elf *elf, const char *name, Elf_Scn *previous);
+
+static inline Elf_Scn *mapped_elf_section(Elf *elf, const char *name)
+{
+	return mapped_elf_next_section(elf, name, NULL);
+}
 
 /* The build-id, valid as long as the file; empty if there is none. */
 struct cursor mapped_elf_build_id(Elf *elf);
