@@ -56,6 +56,7 @@ struct allocator {
 	struct words libraries, excluded, known_as; /* globs on a file's name */
 	struct words required, prefixes, unless_calling, always_with; /* symbols */
 	enum return_advice returns;
+	bool compact; /* no code but the allocator's own lies between its functions */
 	bool installed; /* `memprobe install` makes Qt Creator's events from it */
 	VECTOR(struct function_definition) functions;
 };

@@ -3,6 +3,7 @@
 
 #include "probe/wrappers.h"
 #include "stack/function_name.h"
+#include "util/macros.h"
 #include "util/text.h"
 
 /* What link-time optimisation appends to the name of a static function that it leaves intact. */
@@ -94,8 +95,10 @@ int matches_add(struct matches *matches, const struct allocator *allocator,
 	vector_for_each(function, &allocator->functions) {
 		vector_for_each(symbol, &binary->symbols.list) {
 			if (definition_names(allocator, function, symbol) &&
-			    add(matches, (struct match){ allocator, function, *symbol,
-							 allocator->returns, NULL }))
+			    add(matches, (struct match){ .allocator = allocator,
+							 .definition = function,
+							 .symbol = *symbol,
+							 .returns = allocator->returns }))
 				return -ENOMEM;
 		}
 	}
@@ -135,6 +138,20 @@ static bool only_wraps(const struct matches *matches, size_t first,
 	return true;
 }
 
+static void set_own_code(struct matches *matches, size_t first)
+{
+	struct code_range span = { UINT64_MAX, 0 };
+
+	for (size_t i = first; i < matches->list.count; i++) {
+		const struct symbol *symbol = &matches->list.items[i].symbol;
+
+		span.start = MIN(span.start, symbol->address);
+		span.end = MAX(span.end, symbol->address + symbol->size);
+	}
+	for (size_t i = first; i < matches->list.count; i++)
+		matches->list.items[i].own_code = span;
+}
+
 int matches_find(struct matches *matches, const struct definitions *definitions,
 		 struct binary *binary)
 {
@@ -149,6 +166,8 @@ int matches_find(struct matches *matches, const struct definitions *definitions,
 			return -ENOMEM;
 		if (only_wraps(matches, first, allocator, binary))
 			matches->list.count = first;
+		if (allocator->compact)
+			set_own_code(matches, first);
 	}
 	return 0;
 }

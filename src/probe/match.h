@@ -12,6 +12,7 @@ struct match {
 	const struct function_definition *definition;
 	struct symbol symbol;
 	enum return_advice returns; /* the most cautious of all its aliases' */
+	struct code_range own_code; /* spans a compact allocator's functions; else empty */
 	/* An earlier match of the same heap at the same address, which gets the probe; or NULL. */
 	const struct function_definition *alias_of;
 };

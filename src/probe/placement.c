@@ -10,6 +10,11 @@
 
 #include "probe/arguments.h"
 
+/* Among an entry's arguments, after the roles. */
+enum {
+	RETURN_ADDRESS = ROLES
+};
+
 struct job {
 	struct placement *placement;
 	struct binary *binary;
@@ -153,7 +158,10 @@ static int add_stores(const struct job *job, struct location pointer)
 static int find_entry(const struct job *job, const struct arguments *arguments, bool uretprobe,
 		      struct entry_site *entry)
 {
-	struct entry_request request = { .skip_null = job->site.call == CALL_RELEASE,
+	const struct arch *arch = job->binary->arch;
+	bool releases = job->site.call == CALL_RELEASE;
+	bool wants_caller = releases && job->match->own_code.end;
+	struct entry_request request = { .skip_null = releases,
 					 .pointer = ROLE_PTR,
 					 .keep_frame = uretprobe };
 
@@ -162,12 +170,18 @@ static int find_entry(const struct job *job, const struct arguments *arguments, 
 	if (job->site.call == CALL_SHARE)
 		return 0;
 	request.arguments[ROLE_PTR] = arguments->locations[ROLE_PTR];
-	if (job->site.call != CALL_RELEASE) {
+	if (!releases) {
 		request.arguments[ROLE_SIZE] = arguments->locations[ROLE_SIZE];
 		request.arguments[ROLE_COUNT] = arguments->locations[ROLE_COUNT];
 	}
+	if (wants_caller && !arch->return_address_size)
+		request.arguments[RETURN_ADDRESS] =
+			(struct location){ LOCATION_REGISTER, arch->dwarf_link, 0 };
 	if (flow_find_entry(&job->binary->listing.reader, entry->address, &request, entry))
 		return error_no_memory(job->err);
+	if (wants_caller && arch->return_address_size)
+		entry->arguments[RETURN_ADDRESS] =
+			(struct location){ LOCATION_MEMORY, arch->dwarf_sp, entry->sp_adjustment };
 	return 0;
 }
 
@@ -195,6 +209,11 @@ static int add_entry(const struct job *job, const struct arguments *arguments, b
 	fetch_role(&probe->value, &entry, arguments, ROLE_SIZE);
 	fetch_role(&probe->count, &entry, arguments, ROLE_COUNT);
 	fetch_role(&probe->ptr, &entry, arguments, ROLE_PTR);
+	if (location_fetch(arch, entry.arguments[RETURN_ADDRESS]).text[0]) {
+		probe->count = word(job, entry.arguments[RETURN_ADDRESS]);
+		probe->site.own_code_start = job->match->own_code.start - entry.address;
+		probe->site.own_code_end = job->match->own_code.end - entry.address;
+	}
 	if (!uretprobe)
 		return 0;
 

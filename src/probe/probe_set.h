@@ -9,7 +9,7 @@
  *   site   index into `sites`
  *   sp     the stack pointer
  *   value  entry: the size asked for; return: the result; store: the block being stored
- *   count  entry: the number of elements, or 1
+ *   count  entry: the number of elements, or 1; of a release with own code: the return address
  *   ptr    entry: the block to resize or release, or 0
  *
  * PROBE_EVENT_LEAVE has the first three alone. Bits above a site's word size are garbage.
@@ -48,6 +48,13 @@ struct probe_site {
 	const char *heap;
 	const char *function; /* demangled */
 	uint64_t function_offset; /* of its first instruction, in the file */
+	/*
+	 * A release whose return address, less the probe's own address, lies in this range is the
+	 * allocator's housekeeping and not the program's call. Both are 0 where that cannot be
+	 * told.
+	 */
+	int64_t own_code_start;
+	int64_t own_code_end;
 };
 
 struct probe_event {

@@ -107,6 +107,8 @@ static void encode_site(const struct probe_site *site, struct buffer *out)
 	buffer_string(out, site->heap);
 	buffer_string(out, site->function);
 	buffer_u64(out, site->function_offset);
+	buffer_u64(out, site->own_code_start);
+	buffer_u64(out, site->own_code_end);
 }
 
 static bool decode_site(struct publication *publication, struct cursor *in)
@@ -119,7 +121,9 @@ static bool decode_site(struct publication *publication, struct cursor *in)
 	if (!cursor_u8(in, &role) || !cursor_u8(in, &call) || !cursor_u8(in, &stored) ||
 	    !cursor_u32(in, &adjustment) || !cursor_u16(in, &machine) ||
 	    !cursor_u8(in, &word_size) || !cursor_string(in, &site.heap) ||
-	    !cursor_string(in, &site.function) || !cursor_u64(in, &site.function_offset))
+	    !cursor_string(in, &site.function) || !cursor_u64(in, &site.function_offset) ||
+	    !cursor_copy(in, &site.own_code_start, sizeof(site.own_code_start)) ||
+	    !cursor_copy(in, &site.own_code_end, sizeof(site.own_code_end)))
 		return false;
 	site.role = role;
 	site.call = call;
