@@ -61,6 +61,27 @@ TEST(additions_of_a_later_release_are_skipped)
 	ck_assert_uint_eq(got->catalog->run.end_ns, 6005);
 }
 
+/* Pins down what the old file in tests/fixtures has no example of. */
+TEST(a_carried_range_at_an_odd_address_reads_as_documented)
+{
+	CLEANUP(history_free) struct history *got = history_new();
+	struct content content = CONTENT(RUN "\5\2\0\1\14\2\305\111\15\2\0\0\17\2\1\2"
+					     "\20\1\0\22\2\12\4\24\1\6\26\1\12\27\1\7");
+	struct error err = { 0 };
+
+	ck_assert_msg(!read_content(content, got, &err), "%s", err.message);
+	ck_assert_uint_eq(got->events.count, 2);
+
+	const struct event *carried = &got->events.items[0], *release = &got->events.items[1];
+
+	ck_assert(got->catalog->heaps.items[1].ranges);
+	ck_assert(carried->block.heap == 1 && carried->block.flags == BLOCK_CARRIED);
+	ck_assert(carried->block.address == 3 && carried->block.size == 10);
+	ck_assert_uint_eq(carried->block.age_ns, 7000);
+	ck_assert(release->kind == EVENT_RELEASE && release->block.heap == 1);
+	ck_assert(release->block.address == 5 && release->block.size == 4);
+}
+
 /* Each case comes sound and spoilt, so that it is the spoilt value that gets it refused. */
 TEST(wrong_content_under_a_right_checksum_is_refused)
 {
