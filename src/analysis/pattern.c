@@ -7,7 +7,8 @@ bool pattern_matches(const char *pattern, const char *text)
 {
 	bool anchored = *pattern == '^';
 
-	if (!*text)
+	/* Most patterns tried are anchored and fail at once. */
+	if (!*text || (anchored && pattern[1] != *text && pattern[1] != '*'))
 		return false;
 	for (pattern += anchored;; anchored = false) {
 		size_t length = strcspn(pattern, "*"), left = strlen(text);
