@@ -16,14 +16,22 @@ struct child {
 	uint32_t node;
 };
 
+static uint32_t key_of(const struct builder *builder, uint32_t label, enum grain grain)
+{
+	return naming_label(builder->naming, label)->keys[grain];
+}
+
 /* Adds the site to the child of `*node` for this label, and steps down to it. */
-static int descend(struct builder *builder, uint32_t *node, uint32_t label, const struct site *site)
+static int descend(struct builder *builder, uint32_t *node, uint32_t label, uint32_t via,
+		   const struct site *site)
 {
 	struct call_tree *tree = builder->tree;
-	uint32_t key = naming_label(builder->naming, label)->keys[builder->options->grain];
+	/* Counting down from the top keeps a function's key apart from the indexes of parents. */
+	uint32_t scope = via ? UINT32_MAX - key_of(builder, via, GRAIN_FUNCTION) : *node;
+	uint32_t key = key_of(builder, label, builder->options->grain);
 	uint64_t weight = totals_figure(&site->totals, builder->options->by);
 	bool added;
-	struct child *child = hash_table_insert(&builder->children, hash_pair(*node, key), &added);
+	struct child *child = hash_table_insert(&builder->children, hash_pair(scope, key), &added);
 
 	if (!child || (added && vector_push(tree, (struct call_node){ .parent = *node })))
 		return -ENOMEM;
@@ -52,10 +60,13 @@ static int add_site(struct builder *builder, const struct site *site, struct pat
 
 	size_t count = path->labels.count;
 
-	for (size_t i = 0; i < MIN(count, options->max_depth ?: count); i++)
-		if (descend(builder, &node,
-			    path->labels.items[options->bottom_up ? i : count - 1 - i], site))
+	for (size_t i = 0; i < MIN(count, options->max_depth ?: count); i++) {
+		uint32_t label = path->labels.items[options->bottom_up ? i : count - 1 - i];
+
+		if (descend(builder, &node, label, options->split_by_via && !i ? path->via : 0,
+			    site))
 			return -ENOMEM;
+	}
 	return 0;
 }
 

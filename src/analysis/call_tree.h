@@ -12,6 +12,8 @@ struct call_tree_options {
 	enum grain grain;
 	enum figure by; /* the order of siblings */
 	bool nonzero_only; /* leaves out the sites that have nothing of that figure */
+	bool split_by_via; /* bottom-up, a site gets a node for each function it allocates through
+			    */
 	size_t max_depth; /* 0 for no limit */
 };
 

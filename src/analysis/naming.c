@@ -228,10 +228,29 @@ static size_t find_site_frame(const struct naming *naming, const uint32_t *label
 	return found;
 }
 
+/* Under a Rust program's own main there is one of the compiler's making, which starts the runtime.
+ */
+static size_t without_generated_main(const struct naming *naming, const uint32_t *labels,
+				     size_t count)
+{
+	for (size_t i = count - 1; i > 0 && !naming->options.no_fold; i--) {
+		const struct label *label = naming_label(naming, labels[i]);
+
+		if (!label->folded)
+			return strcmp(label->name, "main") == 0 &&
+					       text_starts_with(
+						       naming_label(naming, labels[i - 1])->name,
+						       "std::rt::")
+				       ? i
+				       : count;
+	}
+	return count;
+}
+
 static void fold(const struct naming *naming, struct path *path, size_t allocator_end)
 {
 	uint32_t *labels = path->labels.items;
-	size_t count = path->labels.count;
+	size_t count = without_generated_main(naming, labels, path->labels.count);
 	size_t first = find_site_frame(naming, labels, allocator_end, count);
 	/* Where nothing is the user's, the runtime's own frames are all there is to show. */
 	bool keep_all = first == count;

@@ -80,8 +80,7 @@ static size_t print_section(struct page *page, const struct diff *diff, enum fig
 			page_heading(page, "%s", text_figure_title(by));
 		put_change(page, entry->totals, by, 12);
 		page_put(page, INK_PLAIN, "  ");
-		text_put_site(&printer, entry->stack);
-		text_put_callers(&printer, entry->stack);
+		text_put_stack(&printer, entry->stack);
 		page_end_line(page);
 	}
 	text_print_rest(page, count - MIN(count, rows), "more function");

@@ -3,6 +3,12 @@
 #include <string.h>
 
 #include "output/text_printer.h"
+#include "util/macros.h"
+#include "util/text.h"
+
+enum {
+	SHOWN_AS_ALL_PERCENT = 95
+};
 
 struct quantity text_amount(enum figure figure, uint64_t value)
 {
@@ -29,25 +35,29 @@ void text_put_share(struct page *page, enum figure figure, uint64_t part, uint64
 	page_put(page, INK_PLAIN, "  ");
 }
 
-void text_put_label(struct printer *printer, uint32_t label, enum grain grain)
+static void put_name_and_place(struct printer *printer, const struct label *label,
+			       const char *place)
 {
-	const struct label *shown = naming_label(printer->findings->naming, label);
-	const char *place = grain == GRAIN_LINE && *shown->source ? shown->source : shown->module;
 	struct page *page = printer->page;
 
-	if (grain == GRAIN_MODULE) {
-		page_put_name(page, INK_STRONG, *place ? place : "[unknown]", 0);
-		return;
-	}
-	if (shown->unnamed && !printer->unnamed_site)
-		printer->unnamed_site = shown;
-	if (shown->unnamed && place == shown->module)
-		place = "";
-	page_put_name(page, INK_STRONG, shown->name, page_width_of(place) + 2);
+	if (label->unnamed && !label->folded && !printer->unnamed_site)
+		printer->unnamed_site = label;
+	page_put_name(page, INK_STRONG, label->name, page_width_of(place) + 2);
 	if (*place) {
 		page_put(page, INK_PLAIN, "  ");
 		page_put(page, INK_SOURCE, "%s", place);
 	}
+}
+
+void text_put_label(struct printer *printer, uint32_t label, enum grain grain)
+{
+	const struct label *shown = naming_label(printer->findings->naming, label);
+
+	if (grain == GRAIN_MODULE)
+		page_put_name(printer->page, INK_STRONG,
+			      *shown->module ? shown->module : "[unknown]", 0);
+	else
+		put_name_and_place(printer, shown, grain == GRAIN_LINE ? shown->source : "");
 }
 
 static bool find_path(struct printer *printer, uint32_t stack, struct path *path)
@@ -56,6 +66,30 @@ static bool find_path(struct printer *printer, uint32_t stack, struct path *path
 
 	printer->page->failed |= !found;
 	return found;
+}
+
+/* `std::vector<...>::push_back<int>` becomes `vector::push_back`. */
+static struct phrase last_two_words(const char *name)
+{
+	struct phrase words = { 0 };
+	size_t length = 0, last_word = 0, depth = 0;
+
+	for (; *name && length + 1 < sizeof(words.text); name++) {
+		bool in_operator = text_starts_with(words.text + last_word, "operator");
+
+		if (!in_operator && (*name == '<' || depth)) {
+			depth += (*name == '<') - (*name == '>');
+			continue;
+		}
+		words.text[length++] = *name;
+		if (text_ends_with(words.text, "::")) {
+			length -= last_word;
+			memmove(words.text, words.text + last_word, length);
+			last_word = length;
+		}
+		memset(words.text + length, 0, sizeof(words.text) - length);
+	}
+	return words;
 }
 
 void text_put_site(struct printer *printer, uint32_t stack)
@@ -68,19 +102,21 @@ void text_put_site(struct printer *printer, uint32_t stack)
 	text_put_label(printer, path.labels.items[0], GRAIN_LINE);
 
 	const struct label *via = naming_label(printer->findings->naming, path.via);
+	struct phrase words = last_two_words(via->name);
 
 	if (path.via && !via->unnamed &&
-	    page_width_of(via->name) + strlen("  via ") <= page_room(page))
-		page_put(page, INK_FAINT, "  via %s", via->name);
+	    page_width_of(words.text) + strlen("  via ") <= page_room(page))
+		page_put(page, INK_FAINT, "  via %s", words.text);
 }
 
-bool text_put_caller(struct printer *printer, uint32_t label, const char *share)
+/* Says whether it fitted. The first on a line of its own always does. */
+static bool put_caller(struct page *page, const struct label *caller, bool after_gap,
+		       const char *share)
 {
-	const struct label *caller = naming_label(printer->findings->naming, label);
-	struct page *page = printer->page;
-	const char *arrow = page_glyph(page, "←", "<-");
+	const char *arrow =
+		after_gap ? page_glyph(page, "← … ", "<- ... ") : page_glyph(page, "← ", "<- ");
 	bool starts_line = page->column <= SITE_COLUMN;
-	size_t needed = page_width_of(arrow) + page_width_of(caller->name) + 3 +
+	size_t needed = 2 + page_width_of(arrow) + page_width_of(caller->name) +
 			(*share ? strlen(share) + 3 : 0);
 	size_t source_width = *caller->source ? page_width_of(caller->source) + 1 : 0;
 
@@ -91,7 +127,7 @@ bool text_put_caller(struct printer *printer, uint32_t label, const char *share)
 		source_width && (starts_line || needed + source_width <= page_room(page));
 
 	page_pad_to(page, starts_line ? SITE_COLUMN : page->column + 2);
-	page_put(page, INK_FAINT, "%s ", arrow);
+	page_put(page, INK_FAINT, "%s", arrow);
 	page_put_name(page, INK_PLAIN, caller->name, starts_line ? source_width : 0);
 	if (with_source)
 		page_put(page, INK_FAINT, " %s", caller->source);
@@ -100,15 +136,51 @@ bool text_put_caller(struct printer *printer, uint32_t label, const char *share)
 	return true;
 }
 
-void text_put_callers(struct printer *printer, uint32_t stack)
+/* Addresses give way to a name further out, and a function's calls of itself are not repeated. */
+static size_t next_worth_showing(const struct naming *naming, const struct callers *callers,
+				 size_t from)
+{
+	uint32_t callee = naming_label(naming, callers->labels[from - 1])->keys[GRAIN_FUNCTION];
+
+	for (size_t i = from; i < callers->count; i++) {
+		const struct label *label = naming_label(naming, callers->labels[i]);
+
+		if (!label->unnamed && label->keys[GRAIN_FUNCTION] != callee)
+			return i;
+	}
+	return from;
+}
+
+void text_put_callers(struct printer *printer, const struct callers *callers)
+{
+	const struct naming *naming = printer->findings->naming;
+	const uint64_t *amounts = callers->amounts;
+	uint64_t last_told = amounts[0];
+
+	for (size_t from = 1, at; from < callers->count; from = at + 1) {
+		at = next_worth_showing(naming, callers, from);
+
+		bool divides = 100.0 * amounts[at] < (double)SHOWN_AS_ALL_PERCENT * last_told;
+
+		if (!put_caller(printer->page, naming_label(naming, callers->labels[at]), at > from,
+				divides ? page_percent(amounts[at], amounts[0]).text : ""))
+			return;
+		if (divides)
+			last_told = amounts[at];
+	}
+}
+
+void text_put_stack(struct printer *printer, uint32_t stack)
 {
 	CLEANUP(vector_fini) struct path path = { 0 };
+	struct callers callers = { 0 };
 
 	if (!find_path(printer, stack, &path))
 		return;
-	for (size_t i = 1; i < path.labels.count; i++)
-		if (!text_put_caller(printer, path.labels.items[i], ""))
-			break;
+	callers.count = MIN(path.labels.count, (size_t)CALLERS_FOLLOWED);
+	memcpy(callers.labels, path.labels.items, callers.count * sizeof(*callers.labels));
+	text_put_site(printer, stack);
+	text_put_callers(printer, &callers);
 }
 
 void text_print_rest(struct page *page, size_t count, const char *noun)

@@ -12,8 +12,7 @@ static void print_site_and_callers(struct printer *printer, const char *amount, 
 	struct page *page = printer->page;
 
 	page_put(page, INK_PLAIN, "%*s  ", SITE_COLUMN - 2, amount);
-	text_put_site(printer, stack);
-	text_put_callers(printer, stack);
+	text_put_stack(printer, stack);
 	page_end_line(page);
 	page_pad_to(page, SITE_COLUMN);
 }

@@ -8,7 +8,15 @@
 #include "output/text.h"
 
 enum {
-	SITE_COLUMN = 19 /* where names start, after an amount and its share */
+	SITE_COLUMN = 19, /* where names start, after an amount and its share */
+	CALLERS_FOLLOWED = 12,
+};
+
+/* A site and then one line of its callers, with how much of it each accounts for. */
+struct callers {
+	uint32_t labels[CALLERS_FOLLOWED];
+	uint64_t amounts[CALLERS_FOLLOWED];
+	size_t count;
 };
 
 struct printer {
@@ -36,11 +44,11 @@ void text_put_label(struct printer *printer, uint32_t label, enum grain grain);
 /* A site's label and what it allocated through. */
 void text_put_site(struct printer *printer, uint32_t stack);
 
-/* Adds a caller if it fits, and says whether it did. `share` may be empty. */
-bool text_put_caller(struct printer *printer, uint32_t label, const char *share);
+/* As many as fit, each with its share where that drops. */
+void text_put_callers(struct printer *printer, const struct callers *callers);
 
-/* As many of a stack's callers as fit. */
-void text_put_callers(struct printer *printer, uint32_t stack);
+/* The site and the callers of a single stack. */
+void text_put_stack(struct printer *printer, uint32_t stack);
 
 /* Says how many rows --top left out, if any. */
 void text_print_rest(struct page *page, size_t count, const char *noun);

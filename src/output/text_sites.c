@@ -10,28 +10,20 @@
 enum {
 	OVERVIEW_ROWS = 5,
 	DETAILED_ROWS = 10,
-	CALLERS_FOLLOWED = 8,
-	SHOWN_AS_ALL_PERCENT = 95,
 };
 
-/* Follows the callers that account for most, with their share wherever the way divides. */
+/* Follows the caller that accounts for most, at each step. */
 static void put_main_callers(struct printer *printer, const struct call_tree *tree,
 			     const struct call_node *site, enum figure by)
 {
-	uint64_t whole = totals_figure(&site->totals, by), last_shown = whole;
+	struct callers callers = { 0 };
 
-	for (const struct call_node *node = site; node->first_child;) {
-		node = &tree->items[node->first_child];
-
-		uint64_t part = totals_figure(&node->totals, by);
-		bool divides = 100.0 * part < (double)SHOWN_AS_ALL_PERCENT * last_shown;
-
-		if (!text_put_caller(printer, node->label,
-				     divides ? page_percent(part, whole).text : ""))
-			return;
-		if (divides)
-			last_shown = part;
+	for (const struct call_node *node = site; node != tree->items;
+	     node = &tree->items[node->first_child]) {
+		callers.labels[callers.count] = node->label;
+		callers.amounts[callers.count++] = totals_figure(&node->totals, by);
 	}
+	text_put_callers(printer, &callers);
 }
 
 static void print_other_figures(struct page *page, const struct totals *totals)
@@ -73,9 +65,12 @@ static void print_site(struct printer *printer, const struct call_tree *tree,
 
 static void print_section(struct printer *printer, enum figure by, size_t rows)
 {
-	const struct call_tree_options options = {
-		.bottom_up = true, .grain = GRAIN_LINE, .by = by, .max_depth = 1 + CALLERS_FOLLOWED
-	};
+	const struct call_tree_options options = { .bottom_up = true,
+						   .grain = GRAIN_LINE,
+						   .by = by,
+						   .nonzero_only = !printer->by_given,
+						   .split_by_via = true,
+						   .max_depth = CALLERS_FOLLOWED };
 	CLEANUP(vector_fini) struct call_tree tree = { 0 };
 	struct page *page = printer->page;
 	size_t count = 0;

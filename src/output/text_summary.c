@@ -62,7 +62,7 @@ static void print_peak(struct page *page, const struct replay *replay)
 	start_row(page, "Peak", units_bytes(peak).text, INK_STRONG);
 	page_put(page, INK_PLAIN, "at %s", units_duration(overview->peak_ns).text);
 	if (overview->peak_resident_bytes)
-		page_put(page, INK_PLAIN, "; RSS reached %s",
+		page_put(page, INK_PLAIN, "; highest RSS sampled %s",
 			 units_bytes(overview->peak_resident_bytes).text);
 	page_end_line(page);
 }

@@ -81,7 +81,7 @@ class Answers(ReportCase):
             "top-down": r"100% +main.*\n +1\.0 MiB .* hold_peak",
             "bottom-up": r"1\.0 MiB .* hold_peak +answers\.c:\d+\n +main",
             "function": r"1\.0 MiB +- +2 +1\.0 MiB +- +hold_peak",
-            "line": r"1\.0 KiB +- +1 +1\.0 KiB +- +hold_peak +answers\.c:\d+",
+            "line": r"500 +11\.7 KiB +500 +churn +answers\.c:\d+",
             "module": r"556 .* answers\n",
             "timeline": r"1\.0 MiB \|.*#",
             "sizes": r" 32 B +500 ",
@@ -172,7 +172,7 @@ class Naming(ReportCase):
     def test_the_standard_library_folds_and_names_are_short(self):
         self.recording = self.record(self.compile("containers.cpp"))
         [row, *_] = section(self.text(), "Unfreed at the end")
-        self.assertRegex(row, r" shop::Index<\.\.\.>::add  containers\.cpp:\d+  via std::")
+        self.assertRegex(row, r" shop::Index<\.\.\.>::add  containers\.cpp:\d+  via vector::push_back")
         self.assertRegex(self.text("--view", "reallocs"), r"22 steps +shop::Index")
 
     def test_unnamed_frames_get_one_hint(self):

@@ -108,8 +108,8 @@ TEST(standard_libraries_fold_away)
 		"load|main via fopen" },
 	      { "malloc|operator new(unsigned long)|grow;/usr/include/c++/12/vector|add(int)", 1,
 		"add via grow" },
-	      { "malloc|alloc::raw_vec::finish_grow|app::push|core::ops::FnOnce::call|app::main", 1,
-		"app::push|app::main via alloc::raw_vec::finish_grow" },
+	      { "malloc|alloc::raw_vec::finish_grow|app::push|core::ops::FnOnce::call|app::main|std::rt::lang_start|main",
+		1, "app::push|app::main via alloc::raw_vec::finish_grow" },
 	      { "malloc|core::Engine::start()|main", 1, "core::Engine::start|main" },
 	      { "malloc|_dl_init|_dl_start", 1, "_dl_init|_dl_start" }, { "malloc", 1, "malloc" });
 }
