@@ -84,6 +84,17 @@ int blocks_cut_range(struct blocks *blocks, uint64_t address, uint64_t size, pie
 	return result;
 }
 
+bool blocks_find_range(const struct blocks *blocks, uint64_t address, uint64_t size,
+		       struct piece *whole)
+{
+	const struct range key = { address, { .size = size } };
+	struct range *const *found = tfind(&key, &blocks->ranges, compare_ranges);
+
+	if (found)
+		*whole = (struct piece){ (*found)->address, (*found)->block, 0 };
+	return found;
+}
+
 struct visit {
 	piece_visitor visitor;
 	void *context;

@@ -44,6 +44,10 @@ int blocks_add_range(struct blocks *blocks, uint64_t address, const struct block
 int blocks_cut_range(struct blocks *blocks, uint64_t address, uint64_t size, piece_visitor visit,
 		     void *context);
 
+/* Finds one of the blocks that touch the range, which is as for blocks_cut_range. */
+bool blocks_find_range(const struct blocks *blocks, uint64_t address, uint64_t size,
+		       struct piece *whole);
+
 /* Shows each block whole, in no particular order. */
 int blocks_visit(const struct blocks *blocks, piece_visitor visit, void *context);
 
