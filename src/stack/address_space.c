@@ -101,7 +101,7 @@ int address_space_map(struct address_space *space, uint64_t address, uint64_t si
 		added.image = space->cache->anonymous;
 		added.file_offset = address;
 	} else if (strcmp(image->path, "[uprobes]") != 0) {
-		added.image = image_for_mapping(image, address, size);
+		added.image = image_for_mapping(image, address);
 		if (!added.image)
 			return -ENOMEM;
 	}

@@ -9,7 +9,9 @@
 #include "util/text.h"
 
 enum {
-	/* The dynamic loader's entry code is shorter than this on every CPU. */
+	/* How far the code at the entry point reaches: musl's in a program, glibc's in its loader.
+	 */
+	PROGRAM_ENTRY_SIZE = 32,
 	LOADER_ENTRY_SIZE = 160,
 	/* Where aarch64's struct rt_sigframe holds x0. */
 	AARCH64_SIGNAL_REGISTERS = 312,
@@ -131,16 +133,16 @@ static const struct frame_rule *go_rule(const char *function)
 	return NULL;
 }
 
-/* _start and _dl_start_user, which runs the constructors, have neither CFI nor symbol sizes. */
-static bool is_loader_entry(const struct image *image, uint64_t address)
+/* _start, and the loader's _dl_start_user, which runs constructors, may have no symbol size. */
+static bool is_entry_code(const struct image *image, uint64_t address)
 {
 	const char *name = text_file_name(image->path);
+	bool is_loader = text_starts_with(name, "ld-") || text_starts_with(name, "ld.so") ||
+			 text_starts_with(name, "ld64.so");
 	GElf_Ehdr header;
 
-	return (text_starts_with(name, "ld-") || text_starts_with(name, "ld.so") ||
-		text_starts_with(name, "ld64.so")) &&
-	       gelf_getehdr(image->file->elf, &header) &&
-	       address - header.e_entry < LOADER_ENTRY_SIZE;
+	return gelf_getehdr(image->file->elf, &header) &&
+	       address - header.e_entry < (is_loader ? LOADER_ENTRY_SIZE : PROGRAM_ENTRY_SIZE);
 }
 
 /*
@@ -187,7 +189,7 @@ static const struct frame_rule *rule_without_cfi(const struct image *image, stru
 	if (is_named(symbol, "_start") || is_named(symbol, "_start_c") ||
 	    is_named(symbol, "makecontext"))
 		return &frame_rule_outermost;
-	if (is_loader_entry(image, inquiry->address)) {
+	if (!symbol && is_entry_code(image, inquiry->address)) {
 		function_name_from_symbol(&inquiry->function, "_start");
 		return &frame_rule_outermost;
 	}

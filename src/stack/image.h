@@ -57,7 +57,7 @@ struct image_cache {
 };
 
 /* The image that is really at an address where a process maps `image`. NULL without memory. */
-struct image *image_for_mapping(struct image *image, uint64_t address, uint64_t size);
+struct image *image_for_mapping(struct image *image, uint64_t address);
 
 /* Returns 0 or -ENOMEM. */
 int image_find_point(struct image *image, uint64_t offset, struct code_point *point);

@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
-#include <inttypes.h>
-#include <link.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "stack/image.h"
-#include "util/macros.h"
-#include "util/units.h"
+#include "stack/vdso.h"
 
 #define VDSO "[vdso]"
-#define MAX_VDSO_SIZE MIB
 
 /* A file that is rewritten keeps its inode, and becomes another image. */
 struct identity {
@@ -99,17 +93,6 @@ static struct image *add_image(struct image_cache *cache, const struct identity 
 	return image;
 }
 
-/* The kernel maps the whole file, which ends with its section headers. */
-static struct mapped_elf *own_vdso(void)
-{
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-
-	if (!header)
-		return NULL;
-	return mapped_elf_from_bytes(header,
-				     header->e_shoff + header->e_shnum * header->e_shentsize);
-}
-
 struct image *image_cache_get(struct image_cache *cache, int fd, const char *path, uint32_t pid)
 {
 	struct identity identity = { 0 };
@@ -128,7 +111,7 @@ struct image *image_cache_get(struct image_cache *cache, int fd, const char *pat
 
 	if (!image)
 		image = add_image(cache, &identity, path,
-				  fd < 0 && !strcmp(path, VDSO) ? own_vdso()
+				  fd < 0 && !strcmp(path, VDSO) ? vdso_own()
 								: mapped_elf_from_fd(fd));
 	if (image)
 		image->pid = pid;
@@ -140,40 +123,13 @@ uint32_t image_module(const struct image *image)
 	return image->module;
 }
 
-static struct mapped_elf *vdso_of_process(uint32_t pid, uint64_t address, size_t size)
+struct image *image_for_mapping(struct image *image, uint64_t address)
 {
-	char path[32];
+	const struct identity compat = { .compat = true };
 
-	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/mem", pid);
-
-	CLEANUP(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	CLEANUP(free) void *bytes = malloc(size);
-
-	if (fd < 0 || !bytes || pread(fd, bytes, size, address) != (ssize_t)size)
-		return NULL;
-	return mapped_elf_from_bytes(bytes, size);
-}
-
-/* A 32-bit process has another vDSO than ours, to be had only from one that is still running. */
-static struct image *compat_vdso(struct image *own, uint64_t address, uint64_t size)
-{
-	struct identity identity = { .compat = true };
-	struct image *image = find_image(own->cache, &identity);
-
-	if (image)
+	/* Both vDSOs go by one name, and only the 32-bit one lies this low. */
+	if (address > UINT32_MAX || image->arch != &arch_x86_64 || strcmp(image->path, VDSO) != 0)
 		return image;
-
-	struct mapped_elf *file = vdso_of_process(own->pid, address, MIN(size, MAX_VDSO_SIZE));
-
-	if (file)
-		return add_image(own->cache, &identity, VDSO, file);
-	identity.size = size;
-	return find_image(own->cache, &identity) ?: add_image(own->cache, &identity, VDSO, NULL);
-}
-
-struct image *image_for_mapping(struct image *image, uint64_t address, uint64_t size)
-{
-	if (sizeof(void *) == 8 && address <= UINT32_MAX && strcmp(image->path, VDSO) == 0)
-		return compat_vdso(image, address, size);
-	return image;
+	return find_image(image->cache, &compat)
+		       ?: add_image(image->cache, &compat, VDSO, vdso_i386());
 }

@@ -29,7 +29,7 @@ class StackCase(Case):
 
 class Unwinding(StackCase):
     def check_shapes(self, *flags, compiler=None):
-        report = self.profile(self.compile("stack_shapes.c", *flags, compiler=compiler))
+        report = self.report(self.record(self.compile("stack_shapes.c", *flags, compiler=compiler)))
         deep = self.assert_whole(report, 1001, "malloc", "leaf", *["recurse"] * 301, "main")
         self.assertEqual(deep[-1], "_start")
         self.assert_whole(report, 1002, "malloc", "leaf", "realigned", "main")
@@ -69,10 +69,18 @@ class Unwinding(StackCase):
         program = self.compile("stack_shapes.c", "-fno-asynchronous-unwind-tables")
         self.run_command("objcopy", "--only-keep-debug", program, "shapes.debug")
         self.run_command("objcopy", "--strip-all", "--add-gnu-debuglink=shapes.debug", program)
-        self.assert_whole(self.profile(program), 1002, "malloc", "leaf", "realigned", "main")
+        report = self.report(self.record(program))
+        self.assert_whole(report, 1002, "malloc", "leaf", "realigned", "main")
 
     def test_functions_without_call_frame_information_are_read(self):
-        self.check_shapes("-g0", "-fno-asynchronous-unwind-tables")
+        program = self.compile("stack_shapes.c", "-g0", "-fno-asynchronous-unwind-tables")
+        report = self.report(self.record(program))
+        self.assert_whole(report, 1001, "malloc", "leaf", *["recurse"] * 301, "main")
+        self.assertIn("main", self.assert_whole(report, 1004, "malloc", "leaf", "handler"))
+        # Its frame is at no fixed distance from its caller's.
+        realigned = self.site(report, 1002)
+        self.assertEqual((functions(realigned), realigned["truncated"]),
+                         (["malloc", "leaf", "realigned"], True))
 
     def test_stripped_code_without_call_frame_information_is_marked(self):
         program = self.compile("stack_loader.c", "-s", "-fno-asynchronous-unwind-tables")
