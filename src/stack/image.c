@@ -162,6 +162,15 @@ static bool precedes_context_start(const struct image *image, uint64_t address)
 	return row && text_starts_with(text_file_name(image->path), "libc.so.6");
 }
 
+/* Newer kernels' i386 trampolines have CFI from their first byte, not from the one before. */
+static Dwarf_Frame *find_signal_row(const struct image *image, uint64_t address)
+{
+	CLEANUP(free) Dwarf_Frame *row = find_row(image, address + 1);
+	bool signal = false;
+
+	return row && dwarf_frame_info(row, NULL, NULL, &signal) >= 0 && signal ? TAKE(row) : NULL;
+}
+
 static bool is_aarch64_signal_return(const struct image *image, uint64_t address)
 {
 	return image->arch == &arch_aarch64 &&
@@ -205,7 +214,9 @@ static const struct frame_rule *rule_without_cfi(const struct image *image, stru
 static const struct frame_rule *find_rule(const struct image *image, struct inquiry *inquiry)
 {
 	struct interner *rules = &image->cache->rules;
-	CLEANUP(free) Dwarf_Frame *row = find_row(image, inquiry->address);
+	CLEANUP(free)
+	Dwarf_Frame *row =
+		find_row(image, inquiry->address) ?: find_signal_row(image, inquiry->address);
 	const struct frame_rule *rule = go_rule(inquiry->function.text);
 
 	if (rule)

@@ -6,6 +6,12 @@
  */
 #include "stack/expression.h"
 #include "stack/mappings.h"
+#include "util/macros.h"
+
+enum {
+	CACHE_LINE_SIZE = 64,
+	PREFETCHED_BYTES = 4096,
+};
 
 struct walk {
 	const struct arch *arch;
@@ -151,6 +157,13 @@ static int add_callers(struct address_space *space, struct walk *walk, struct co
 	return 0;
 }
 
+/* The copy is seldom in this CPU's cache, and each frame's place depends on the one before. */
+static void prefetch(struct cursor stack)
+{
+	for (size_t i = 0; i < MIN(stack.left, PREFETCHED_BYTES); i += CACHE_LINE_SIZE)
+		__builtin_prefetch(stack.at + i);
+}
+
 int address_space_unwind(struct address_space *space, const struct arch *arch,
 			 const struct registers *registers, struct cursor stack,
 			 struct unwound *result)
@@ -159,6 +172,9 @@ int address_space_unwind(struct address_space *space, const struct arch *arch,
 			     { stack, registers->values[arch->dwarf_sp], arch->word_size },
 			     *registers };
 	struct code_point point;
+
+	prefetch(stack);
+
 	int status = address_space_point(space, registers->pc, &point);
 
 	result->end = UNWIND_TRUNCATED;

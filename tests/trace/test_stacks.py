@@ -195,8 +195,8 @@ class Names(StackCase):
         self.assertEqual(self.own_functions(program), [None] * 3)
 
     def test_build_id_finds_the_lines_of_libc(self):
-        frame = self.site(self.profile(self.compile(self.SOURCE)), 4)["stack"][0]
-        self.assertRegex(frame["file"] or "libc6-dbg is not installed", r"/malloc\.c$")
+        frame = self.site(self.profile(self.compile(self.SOURCE)), 4)["stack"][-2]
+        self.assertRegex(frame["file"] or "libc6-dbg is not installed", r"/libc-start\.c$")
 
     def test_dwarf_shared_by_dwz(self):
         self.need("dwz")
