@@ -106,7 +106,7 @@ static void keep_operator(struct shortener *name)
 		keep(name, strcspn(name->at, "(<"));
 	else
 		keep(name, strspn(name->at, "<>=!+-*/%^&|~,[]"));
-	name->at += *name->at == ' ';
+	keep(name, text_starts_with(name->at, " <"));
 }
 
 static void shorten_arguments(struct shortener *name, const char *past)

@@ -2,7 +2,6 @@
 #include "cli/input.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -120,19 +119,27 @@ static int explain_open_failure(const char *path, int code, struct error *err)
 	return code;
 }
 
+int input_choose(struct input *input, char newest[static NAME_MAX + 1], struct error *err)
+{
+	int result = input->path ? 0 : find_newest(newest, err);
+
+	if (input->path || result < 0)
+		return result;
+	cli_say("reading %s", newest);
+	input->path = newest;
+	return 0;
+}
+
 int input_read(const struct input *input, struct catalog *catalog, struct sink *sink,
 	       struct error *err)
 {
 	char newest[NAME_MAX + 1], head[HEAD_SIZE];
-	const char *path = input->path ?: newest;
+	struct input chosen = *input;
+	int result = input_choose(&chosen, newest, err);
+	const char *path = chosen.path;
 
-	if (!input->path) {
-		int result = find_newest(newest, err);
-
-		if (result < 0)
-			return result;
-		cli_say("reading %s", newest);
-	}
+	if (result < 0)
+		return result;
 
 	CLEANUP(close) int fd = open_seekable(path);
 

@@ -4,6 +4,8 @@
 
 /* How the reading commands choose their file, tell its format and feed it to a sink. */
 
+#include <limits.h>
+
 #include "analysis/replay.h"
 #include "event/catalog.h"
 #include "event/event.h"
@@ -13,8 +15,10 @@ struct input {
 	const char *sysroot; /* where an import finds the traced machine's files; may be NULL */
 };
 
-/* Fills a new catalog and feeds the sink. Says on stderr which file it took, if it had to choose.
- */
+/* If there is no path yet, points it at the newest recording's name, and says so on stderr. */
+int input_choose(struct input *input, char newest[static NAME_MAX + 1], struct error *err);
+
+/* Chooses, if need be, then fills a new catalog and feeds the sink. */
 int input_read(const struct input *input, struct catalog *catalog, struct sink *sink,
 	       struct error *err);
 

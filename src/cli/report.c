@@ -10,7 +10,6 @@
 
 enum {
 	OPTION_VIEW = OPTION_FIRST_OWN,
-	OPTION_PID,
 	OPTION_SUPPRESSIONS,
 	OPTION_NO_BUILT_IN,
 	OPTION_MAX_PEAK,
@@ -42,17 +41,6 @@ static int take_view(struct request *request)
 			       names);
 }
 
-static int take_pid(struct request *request)
-{
-	uint64_t pid;
-
-	if (!units_parse_count(optarg, &pid) || !pid || pid > UINT32_MAX)
-		return cli_usage_error(&command_report, "--pid takes a process id, not '%s'",
-				       optarg);
-	request->shared.findings.filter.pid = pid;
-	return OPTIONS_GO_ON;
-}
-
 static int take_budget(const char *name, uint64_t *budget)
 {
 	if (units_parse_bytes(optarg, budget))
@@ -70,8 +58,6 @@ static int take_option(struct request *request, struct suppressions *suppression
 	switch (option) {
 	case OPTION_VIEW:
 		return take_view(request);
-	case OPTION_PID:
-		return take_pid(request);
 	case OPTION_SUPPRESSIONS:
 		return suppressions_load(suppressions, optarg, &err) ? cli_fail(&err)
 								     : OPTIONS_GO_ON;
@@ -92,7 +78,7 @@ static int parse(struct request *request, struct suppressions *suppressions, int
 	static const struct option long_options[] = {
 		REPORT_LONG_OPTIONS,
 		{ "view", required_argument, NULL, OPTION_VIEW },
-		{ "pid", required_argument, NULL, OPTION_PID },
+		{ "pid", required_argument, NULL, OPTION_PROCESS },
 		{ "suppressions", required_argument, NULL, OPTION_SUPPRESSIONS },
 		{ "no-builtin-suppressions", no_argument, NULL, OPTION_NO_BUILT_IN },
 		{ "max-peak", required_argument, NULL, OPTION_MAX_PEAK },

@@ -40,6 +40,16 @@ static int take_top(struct text_options *text, const struct command *command)
 	return OPTIONS_GO_ON;
 }
 
+static int take_pid(struct replay_filter *filter, const struct command *command)
+{
+	uint64_t pid;
+
+	if (!units_parse_count(optarg, &pid) || !pid || pid > UINT32_MAX)
+		return cli_usage_error(command, "--pid takes a process id, not '%s'", optarg);
+	filter->pid = pid;
+	return OPTIONS_GO_ON;
+}
+
 static int take_time(const struct command *command, const char *name, uint64_t *ns)
 {
 	if (units_parse_duration(optarg, ns))
@@ -91,6 +101,8 @@ int report_options_take(struct report_options *options, const struct command *co
 	case OPTION_HEAP:
 		filter->heap = optarg;
 		return OPTIONS_GO_ON;
+	case OPTION_PROCESS:
+		return take_pid(filter, command);
 	case OPTION_FROM:
 	case OPTION_TO:
 		return take_window(filter, command, option == OPTION_TO);

@@ -20,6 +20,7 @@ enum report_option {
 	OPTION_SKIP,
 	OPTION_NO_FOLD,
 	OPTION_SYSROOT,
+	OPTION_PROCESS, /* not among REPORT_LONG_OPTIONS: two recordings share no pid */
 	OPTION_FIRST_OWN /* a command numbers its own from here */
 };
 

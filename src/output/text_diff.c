@@ -26,6 +26,8 @@ static void put_change(struct page *page, const struct totals totals[DIFF_SIDES]
 		 text_amount(figure, distance).text);
 	if (!old || !new)
 		snprintf(share.text, sizeof(share.text), "%s", new ? "new" : "gone");
+	else if (new / old >= 99)
+		snprintf(share.text, sizeof(share.text), ">99x");
 	else if (new / old >= 10)
 		snprintf(share.text, sizeof(share.text), "%.0fx", (double)new / old);
 	else

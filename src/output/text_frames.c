@@ -77,6 +77,8 @@ static struct phrase last_two_words(const char *name)
 	for (; *name && length + 1 < sizeof(words.text); name++) {
 		bool in_operator = text_starts_with(words.text + last_word, "operator");
 
+		if (in_operator && text_starts_with(name, " <"))
+			break;
 		if (!in_operator && (*name == '<' || depth)) {
 			depth += (*name == '<') - (*name == '>');
 			continue;

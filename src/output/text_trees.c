@@ -7,7 +7,7 @@
 #include "util/macros.h"
 
 enum {
-	RUN_HEAD = 2, /* frames kept at the start of an abridged run; its last is kept too */
+	RUN_KEPT = 3, /* frames left of an abridged run, from the end nearer the allocation */
 	MAX_INDENTS = 24,
 };
 
@@ -15,6 +15,7 @@ struct outline {
 	struct printer *printer;
 	const struct call_node *nodes;
 	enum grain grain;
+	bool bottom_up;
 	bool abridge;
 	uint64_t whole;
 	uint64_t threshold; /* lighter nodes are left out */
@@ -99,21 +100,23 @@ static void draw_gap(struct outline *outline, size_t frames, size_t indents)
 static uint32_t draw_run(struct outline *outline, uint32_t node, size_t indents)
 {
 	size_t length = 1;
+	uint32_t last = node;
 
-	for (uint32_t at = node; (at = sole_child(outline, at));)
+	for (; sole_child(outline, last); last = sole_child(outline, last))
 		length++;
 
-	size_t left_out = outline->abridge && length > RUN_HEAD + 2 ? length - RUN_HEAD - 1 : 0;
+	bool divides = shown(outline, outline->nodes[last].first_child);
+	size_t head = outline->bottom_up ? RUN_KEPT : 1,
+	       tail = outline->bottom_up ? divides : RUN_KEPT - 1;
+	size_t left_out = outline->abridge && length > head + tail + 1 ? length - head - tail : 0;
 
-	draw_node(outline, node, indents, true);
-	for (size_t i = 1; i < length; i++) {
-		node = sole_child(outline, node);
-		if (left_out && i == RUN_HEAD)
+	for (size_t i = 0; i < length; i++, node = sole_child(outline, node)) {
+		if (left_out && i == head)
 			draw_gap(outline, left_out, indents);
-		if (i < RUN_HEAD || i >= RUN_HEAD + left_out)
-			draw_node(outline, node, indents, false);
+		if (i < head || i >= head + left_out)
+			draw_node(outline, node, indents, i == 0);
 	}
-	return node;
+	return last;
 }
 
 static void draw_children(struct outline *outline, uint32_t parent, size_t indents)
@@ -170,8 +173,9 @@ static void print_tree(struct printer *printer, bool bottom_up)
 		return;
 	}
 
-	struct outline outline = { printer, tree.items, options.grain, .threshold = 1,
-				   .whole = totals_figure(&totals, printer->by) };
+	struct outline outline = { printer,	   tree.items,
+				   options.grain,  bottom_up,
+				   .threshold = 1, .whole = totals_figure(&totals, printer->by) };
 
 	page_heading(page, "%s, %s", text_figure_title(printer->by),
 		     bottom_up ? "from each site out to its callers"

@@ -21,7 +21,7 @@ TEST(names_are_shortened_readably)
 		{ "run(int) const::{lambda(char const*)#2}::operator()(char const*) const",
 		  "run::{lambda#2}::operator()" },
 		{ "operator new[](unsigned long)", "operator new[]" },
-		{ "Log& Log::operator<< <int>(int)", "Log::operator<<<int>" },
+		{ "Log& Log::operator<< <int>(int)", "Log::operator<< <int>" },
 		{ "Text::operator char const*() const", "Text::operator char const*" },
 		{ "decltype (f({parm#1})) apply<int>(int)", "apply<int>" },
 		{ "operators::load(int)", "operators::load" },
