@@ -64,9 +64,10 @@ static int follow(struct chains *chains, const struct change *change, struct cal
 			return add_step(chains, change->process, &before, latest);
 		return 0;
 	}
-	latest->grown_before =
-		chains->grown.count &&
-		hash_table_remove(&chains->grown, block_key(change->process, change->address));
+	/* Most blocks come from sites that never grew one, and need no look-up. */
+	if (change->stack < chains->sites.count && chains->sites.items[change->stack].steps)
+		latest->grown_before = hash_table_remove(
+			&chains->grown, block_key(change->process, change->address));
 	if (change->kind != CHANGE_FREED)
 		return 0;
 	if (change->resized)

@@ -24,6 +24,7 @@ static struct process *add_process(struct replay *replay, uint32_t pid)
 		.pid = pid,
 		.counted = !replay->filter.pid || replay->filter.pid == pid,
 		.start_ns = replay->now_ns,
+		.newest_thread = NO_THREAD,
 		.blocks = BLOCKS_EMPTY,
 	};
 
@@ -57,7 +58,10 @@ static struct thread *look_up_thread(struct replay *replay, const struct event *
 	if (added || replay->threads.items[*index].process != process_index) {
 		*index = replay->threads.count++;
 		replay->threads.items[*index] =
-			(struct thread){ .tid = event->tid, .process = process_index };
+			(struct thread){ .tid = event->tid,
+					 .process = process_index,
+					 .older_sibling = process->newest_thread };
+		process->newest_thread = *index;
 	}
 	return &replay->threads.items[*index];
 }

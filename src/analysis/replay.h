@@ -4,8 +4,8 @@
 
 /*
  * Plays one heap's events back and keeps the figures that memprobe-report(1) defines. Memory
- * follows live blocks, distinct stacks and threads. Every figure can be read at any moment, in
- * constant time; until replay_finish, what is live counts as unfreed.
+ * follows live blocks, distinct stacks and threads. Every figure can be read at any moment, and all
+ * but a process's in constant time; until replay_finish, what is live counts as unfreed.
  */
 
 #include "analysis/histogram.h"

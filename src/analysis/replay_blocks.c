@@ -4,6 +4,9 @@
 
 #include "util/macros.h"
 
+/* Inlining these gives allocations and releases each a path without the other kinds' branches. */
+#define HOT inline __attribute__((always_inline))
+
 /* How blocks are leaving, for those who visit their pieces. */
 struct departure {
 	struct replay *replay;
@@ -28,7 +31,7 @@ static bool is_heap_of_ranges(const struct replay *replay)
 	return replay->catalog->heaps.items[replay->heap].ranges;
 }
 
-static inline void count(struct totals *totals, const struct change *change)
+static HOT void count(struct totals *totals, const struct change *change)
 {
 	if (change->kind == CHANGE_ALLOCATED) {
 		totals->allocations++;
@@ -43,8 +46,8 @@ static inline void count(struct totals *totals, const struct change *change)
 }
 
 /* `bytes` and `blocks` wrap round to subtract. */
-static inline void post(struct account *account, uint64_t peak_number, const struct change *change,
-			uint64_t bytes, uint64_t blocks)
+static HOT void post(struct account *account, uint64_t peak_number, const struct change *change,
+		     uint64_t bytes, uint64_t blocks)
 {
 	struct share *share = &account->share;
 
@@ -57,7 +60,7 @@ static inline void post(struct account *account, uint64_t peak_number, const str
 	count(&share->totals, change);
 }
 
-static inline void chart(struct replay *replay, const struct change *change)
+static HOT void chart(struct replay *replay, const struct change *change)
 {
 	struct overview *overview = &replay->overview;
 	struct interval *interval = timeline_at(&overview->timeline, replay->elapsed_ns);
@@ -73,9 +76,19 @@ static inline void chart(struct replay *replay, const struct change *change)
 	}
 }
 
-static inline __attribute__((always_inline)) int apply(struct replay *replay,
-						       const struct change *change, uint64_t bytes,
-						       uint64_t blocks, struct error *err)
+/* Takes a copy: once a change's address is known outside, every store forces it to be read again.
+ */
+static HOT int tell(struct observer *observer, struct change change, struct error *err)
+{
+	int result = 0;
+
+	for (; observer && result >= 0; observer = observer->next)
+		result = observer->notice(observer, &change, err);
+	return result;
+}
+
+static HOT int apply(struct replay *replay, const struct change *change, uint64_t bytes,
+		     uint64_t blocks, struct error *err)
 {
 	struct overview *overview = &replay->overview;
 	struct process *process = &replay->processes.items[change->process];
@@ -83,8 +96,8 @@ static inline __attribute__((always_inline)) int apply(struct replay *replay,
 
 	post(&replay->sites.items[change->stack].account, peak_number, change, bytes, blocks);
 	post(&replay->threads.items[change->thread].account, peak_number, change, bytes, blocks);
-	post(&process->account, peak_number, change, bytes, blocks);
-	process->own_peak_bytes = MAX(process->own_peak_bytes, process->account.share.live_bytes);
+	process->live_bytes += bytes;
+	process->own_peak_bytes = MAX(process->own_peak_bytes, process->live_bytes);
 
 	count(&replay->totals, change);
 	overview->live_bytes += bytes;
@@ -96,18 +109,11 @@ static inline __attribute__((always_inline)) int apply(struct replay *replay,
 	}
 	chart(replay, change);
 
-	for (struct observer *observer = replay->observers; observer; observer = observer->next) {
-		int result = observer->notice(observer, change, err);
-
-		if (result < 0)
-			return result;
-	}
-	return 0;
+	return replay->observers ? tell(replay->observers, *change, err) : 0;
 }
 
-static int depart(void *context, const struct piece *piece)
+static HOT int depart(const struct departure *departure, const struct piece *piece)
 {
-	const struct departure *departure = context;
 	struct replay *replay = departure->replay;
 	const struct block *block = &piece->block;
 
@@ -138,6 +144,11 @@ static int depart(void *context, const struct piece *piece)
 	return apply(replay, &change, -change.size, (uint64_t)piece->remnants - 1, departure->err);
 }
 
+static int depart_piece(void *departure, const struct piece *piece)
+{
+	return depart(departure, piece);
+}
+
 /* For results that may come from a set of blocks, which sets no message, or from an observer. */
 static int explained(int result, struct error *err)
 {
@@ -154,7 +165,8 @@ static int store_range(struct replay *replay, struct process *process, uint64_t 
 		       const struct block *block, struct error *err)
 {
 	struct departure departure = { replay, CHANGE_FREED, .err = err };
-	int result = blocks_cut_range(&process->blocks, address, block->size, depart, &departure);
+	int result =
+		blocks_cut_range(&process->blocks, address, block->size, depart_piece, &departure);
 
 	return explained(result ?: blocks_add_range(&process->blocks, address, block), err);
 }
@@ -170,8 +182,8 @@ static int store_block(struct replay *replay, struct process *process, uint64_t 
 		return error_no_memory(err);
 	if (!added) {
 		replay->overview.quality.missed_frees += counts_now(replay, process);
-		result = depart(&(struct departure){ replay, CHANGE_DISCARDED, .err = err },
-				&(struct piece){ address, *slot, 0 });
+		result = depart_piece(&(struct departure){ replay, CHANGE_DISCARDED, .err = err },
+				      &(struct piece){ address, *slot, 0 });
 	}
 	*slot = *block;
 	return result;
@@ -267,30 +279,37 @@ static void release_unknown(struct replay *replay, struct process *process, uint
 	}
 }
 
+static int release_range(struct departure departure, struct blocks *blocks,
+			 const struct event *event)
+{
+	uint64_t size = range_size(event);
+	int result = size ? blocks_cut_range(blocks, event->block.address, size, depart_piece,
+					     &departure)
+			  : 0;
+
+	return explained(result, departure.err);
+}
+
 int replay_release(struct replay *replay, struct thread *thread, const struct event *event,
 		   struct error *err)
 {
-	struct departure departure = { replay, CHANGE_FREED, thread,
-				       event->block.flags & BLOCK_RESIZED, err };
+	const struct departure departure = { replay, CHANGE_FREED, thread,
+					     event->block.flags & BLOCK_RESIZED, err };
 	struct process *process = process_of(replay, thread);
-	struct blocks *blocks = &process->blocks;
-	uint64_t address = event->block.address;
-	struct block *block;
+	struct hash_table *by_address = &process->blocks.by_address;
+	struct block *block = hash_table_find(by_address, event->block.address);
 	int result = 0;
 
-	if (is_heap_of_ranges(replay)) {
-		uint64_t size = range_size(event);
-
-		if (size)
-			result = blocks_cut_range(blocks, address, size, depart, &departure);
-	} else if ((block = hash_table_find(&blocks->by_address, address))) {
-		result = depart(&departure, &(struct piece){ address, *block, 0 });
-		hash_table_remove_found(&blocks->by_address, block);
+	if (block) {
+		result = depart(&departure, &(struct piece){ event->block.address, *block, 0 });
+		hash_table_remove_found(by_address, block);
+	} else if (is_heap_of_ranges(replay)) {
+		result = release_range(departure, &process->blocks, event);
 	} else {
-		release_unknown(replay, process, address);
+		release_unknown(replay, process, event->block.address);
 	}
 	thread->just_allocated = false;
-	return explained(result, err);
+	return result;
 }
 
 void replay_fail(struct replay *replay, struct thread *thread)
@@ -301,14 +320,13 @@ void replay_fail(struct replay *replay, struct thread *thread)
 	if (!counts_now(replay, process))
 		return;
 	replay->totals.failed++;
-	process->account.share.totals.failed++;
 	thread->account.share.totals.failed++;
 }
 
 int replay_drop_blocks(struct replay *replay, struct process *process, enum change_kind kind,
 		       struct error *err)
 {
-	int result = blocks_visit(&process->blocks, depart,
+	int result = blocks_visit(&process->blocks, depart_piece,
 				  &(struct departure){ replay, kind, .err = err });
 
 	blocks_fini(&process->blocks);

@@ -7,6 +7,8 @@
 #include "analysis/blocks.h"
 #include "analysis/replay.h"
 
+#define NO_THREAD UINT32_MAX
+
 /*
  * A share's running figures. Copying every account at each new peak would cost too much, so peaks
  * are numbered, and an account notes what it held at the latest one just before it next changes.
@@ -31,8 +33,9 @@ struct process {
 	uint64_t start_ns;
 	uint64_t inherited_blocks; /* how many of its parent's it may still release */
 	uint64_t own_peak_bytes;
+	uint64_t live_bytes;
 	uint64_t resident_bytes;
-	struct account account;
+	uint32_t newest_thread; /* an index, or NO_THREAD. Its other figures are its threads' sum */
 	struct blocks blocks;
 };
 
@@ -40,6 +43,7 @@ struct thread {
 	uint32_t tid;
 	uint32_t name;
 	uint32_t process;
+	uint32_t older_sibling;
 	bool just_allocated; /* its latest call gave `last_address` */
 	uint64_t last_address;
 	struct account account;
