@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "stack/function_name.h"
 
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
@@ -71,7 +72,8 @@ static bool is_clone_suffix(const char *text)
 	static const char *const plain[] = { ".cold", ".localalias", ".abi0" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbered); i++)
-		if (text_starts_with(text, numbered[i]))
+		if (text_starts_with(text, numbered[i]) &&
+		    isdigit((unsigned char)text[strlen(numbered[i])]))
 			return true;
 	for (size_t i = 0; i < ARRAY_SIZE(plain); i++)
 		if (strcmp(text, plain[i]) == 0)

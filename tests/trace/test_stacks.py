@@ -88,6 +88,13 @@ class Unwinding(StackCase):
         self.assertEqual((functions(site), site["truncated"]),
                          (["malloc", "first", "enter", None], True))
 
+    def test_through_musl_which_has_no_call_frame_information(self):
+        program = self.compile("stack_library_calls.c", "-static", compiler="musl-gcc")
+        self.assert_whole(self.profile(program), 1001, "malloc", "strdup", "copy", "main")
+        program = self.compile("stack_library_calls.c", compiler="musl-gcc")
+        self.assertEqual(functions(self.site(self.profile(program), 1001))[:4],
+                         ["malloc", "strdup", "copy", "main"])
+
     def plugin(self, name, size):
         return self.compile("stack_plugin.c", "-shared", "-fPIC", f"-DNAME={name}",
                             f"-DSIZE={size}", name=f"lib{name}.so")

@@ -29,6 +29,13 @@ TEST(rust_loses_its_hash_in_both_manglings)
 	ck_assert_str_eq(name_of("_RNvNtCs1234_4shop4cart3add"), "shop::cart::add");
 }
 
+TEST(rust_path_is_not_taken_for_a_clone_suffix)
+{
+	ck_assert_str_eq(
+		name_of("_ZN45_$LT$r..Row$u20$as$u20$core..clone..Clone$GT$5clone17h0123456789abcdefE"),
+		"<r::Row as core::clone::Clone>::clone");
+}
+
 TEST(clones_versions_and_internal_aliases_read_as_the_function)
 {
 	ck_assert_str_eq(name_of("grow.cold"), "grow");
