@@ -264,6 +264,11 @@ struct sink *checkpoint_sink(struct checkpoint *checkpoint)
 	return &checkpoint->sink;
 }
 
+bool checkpoint_has_processes(const struct checkpoint *checkpoint)
+{
+	return checkpoint->processes.count;
+}
+
 /* Where yielded events go. After a failure the rest are dropped. */
 struct outlet {
 	struct sink *sink;

@@ -19,6 +19,8 @@ void checkpoint_free(struct checkpoint *checkpoint);
 /* Moves the checkpoint past one more event. */
 struct sink *checkpoint_sink(struct checkpoint *checkpoint);
 
+bool checkpoint_has_processes(const struct checkpoint *checkpoint);
+
 /* Yields the state as events at `time_ns`, which is no earlier than the last event taken. */
 int checkpoint_yield(const struct checkpoint *checkpoint, uint64_t time_ns, struct sink *sink,
 		     struct error *err);

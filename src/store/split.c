@@ -44,13 +44,17 @@ static int change_parts(struct split *split, uint64_t time_ns, struct error *err
 	return ret ?: open_part(split, boundary_ns, err);
 }
 
-/* Makes `part` the one that holds this time. */
-static int reach(struct split *split, uint64_t time_ns, struct error *err)
+/*
+ * Makes `part` the one that holds this time, for an event of `pid` or of none. While no process
+ * runs the old part goes on, or a run could end in an empty one and hide what was never released.
+ */
+static int reach(struct split *split, uint64_t time_ns, uint32_t pid, struct error *err)
 {
 	if (!split->part_count)
 		open_part(split, split->catalog->run.start_ns, &split->failure);
 	if (split->part && time_ns > split->part_start_ns &&
-	    time_ns - split->part_start_ns >= split->interval_ns)
+	    time_ns - split->part_start_ns >= split->interval_ns &&
+	    (pid || checkpoint_has_processes(split->checkpoint)))
 		change_parts(split, time_ns, &split->failure);
 	if (split->part)
 		return 0;
@@ -62,7 +66,7 @@ static int take(struct sink *sink, const struct event *event, struct error *err)
 {
 	struct split *split = container_of(sink, struct split, sink);
 	struct sink *checkpoint = checkpoint_sink(split->checkpoint);
-	int ret = reach(split, event->time_ns, err);
+	int ret = reach(split, event->time_ns, event->pid, err);
 
 	if (ret)
 		return ret;
@@ -76,7 +80,7 @@ static int tick(struct sink *sink, uint64_t time_ns, struct error *err)
 {
 	struct split *split = container_of(sink, struct split, sink);
 
-	return reach(split, time_ns, err) ?: sink_tick(excerpt_sink(split->part), time_ns, err);
+	return reach(split, time_ns, 0, err) ?: sink_tick(excerpt_sink(split->part), time_ns, err);
 }
 
 struct split *split_new(const struct catalog *catalog, uint64_t interval_ns,
@@ -110,5 +114,6 @@ struct sink *split_sink(struct split *split)
 
 int split_finish(struct split *split, struct error *err)
 {
-	return reach(split, 0, err) ?: excerpt_finish(split->part, split->catalog->run.end_ns, err);
+	return reach(split, 0, 0, err)
+		       ?: excerpt_finish(split->part, split->catalog->run.end_ns, err);
 }

@@ -328,7 +328,9 @@ TEST(ticks_start_parts_and_a_part_that_cannot_open_spares_the_others)
 	struct split *split = split_new(run->catalog, NS_PER_SECOND, &parts.files);
 	struct error err = { 0 };
 
-	for (int tenth = 0; tenth < 22; tenth++)
+	add(run, 1, (struct event){ .kind = EVENT_PROCESS_START });
+	feed(run, 0, 1, split_sink(split));
+	for (int tenth = 1; tenth < 22; tenth++)
 		ck_assert_int_eq(
 			sink_tick(split_sink(split), start_ns + tenth * 100 * NS_PER_MS, &err),
 			tenth < 20 ? 0 : -EACCES);
@@ -339,6 +341,19 @@ TEST(ticks_start_parts_and_a_part_that_cannot_open_spares_the_others)
 
 	ck_assert(!second->catalog->run.cut_short);
 	ck_assert_uint_eq(second->catalog->run.end_ns, start_ns + 2 * NS_PER_SECOND);
+}
+
+TEST(no_empty_part_follows_the_last_exit)
+{
+	CLEANUP(history_free) struct history *run = start_run();
+
+	add(run, 1, (struct event){ .kind = EVENT_PROCESS_START });
+	add(run, 1, (struct event){ .kind = EVENT_PROCESS_EXIT });
+	run->catalog->run.end_ns += 3 * NS_PER_SECOND;
+	add(run, 0, (struct event){ EVENT_LOSS, .amount = 1 });
+	ck_assert_uint_eq(split_run(run, NS_PER_SECOND).count, 1);
+	add(run, 2, (struct event){ .kind = EVENT_PROCESS_START });
+	ck_assert_uint_eq(split_run(run, NS_PER_SECOND).count, 2);
 }
 
 /* Writes the ring after each fifth of the run, and returns how many events the last dump holds. */
