@@ -298,7 +298,8 @@ static void translate_other(const struct decoder *decoder, const struct translat
 
 /*
  * What arch/x86/kernel/uprobes.c has emulated since Linux 4.16, for tasks of either width. Longer
- * nops are left out: some kernels step them and others rewrite them into calls.
+ * nops are left out: some kernels step them and others rewrite them into calls. So is call, whose
+ * emulation does not keep a shadow stack.
  */
 static bool is_emulated(const struct translation *t)
 {
@@ -309,8 +310,7 @@ static bool is_emulated(const struct translation *t)
 	if (bytes[0] == 0x0f)
 		return (bytes[1] & 0xf0) == 0x80; /* near jcc */
 	return (bytes[0] & 0xf8) == 0x50 /* push */ || (bytes[0] & 0xf0) == 0x70 /* short jcc */ ||
-	       bytes[0] == 0x90 /* nop */ || bytes[0] == 0xe8 /* call */ || bytes[0] == 0xe9 ||
-	       bytes[0] == 0xeb /* jmp */;
+	       bytes[0] == 0x90 /* nop */ || bytes[0] == 0xe9 || bytes[0] == 0xeb /* jmp */;
 }
 
 static bool has_refused_prefix(const cs_x86 *x86)

@@ -10,6 +10,7 @@ enum field {
 	FIELD_VALUE,
 	FIELD_COUNT,
 	FIELD_POINTER,
+	FIELD_PROBE_ADDRESS,
 	FIELDS
 };
 
@@ -64,6 +65,15 @@ static int name_first_frame(struct hits *hits, const struct probe_site *site,
 	return 0;
 }
 
+/* glibc frees each thread's cache, and the blocks in it a second time, when the thread ends. */
+static bool is_own_release(const struct probe_site *site, const uint64_t *values)
+{
+	int64_t caller = (values[FIELD_COUNT] & arch_code_address_mask(site->arch)) -
+			 values[FIELD_PROBE_ADDRESS];
+
+	return caller >= site->own_code_start && caller < site->own_code_end;
+}
+
 static int enter(struct hits *hits, struct thread *thread, const struct sample *sample,
 		 const uint64_t *values, struct error *err)
 {
@@ -83,7 +93,9 @@ static int enter(struct hits *hits, struct thread *thread, const struct sample *
 		return 0;
 	}
 	if (site->call == CALL_RELEASE)
-		return pairing_release(hits->tasks->pairing, thread->caller, &call, err);
+		return is_own_release(site, values)
+			       ? 0
+			       : pairing_release(hits->tasks->pairing, thread->caller, &call, err);
 	if (__builtin_mul_overflow(values[FIELD_VALUE], values[FIELD_COUNT], &call.size))
 		call.size = UINT64_MAX;
 
@@ -130,7 +142,8 @@ static int handle_hit(void *context, struct thread *thread, const struct sample 
 static int tap_event(struct hits *hits, enum probe_event_kind kind, struct taps *taps,
 		     struct error *err)
 {
-	static const char *const names[FIELDS] = { "site", "sp", "value", "count", "ptr" };
+	static const char *const names[FIELDS] = { "site",  "sp",  "value",
+						   "count", "ptr", "__probe_ip" };
 	const struct probe_event *event = &hits->set->events[kind];
 	struct event_reader *reader = &hits->readers[kind];
 	struct tap tap = {

@@ -6,7 +6,7 @@
 
 #include "traced.h"
 
-#define HUGE_SIZE KEEP((size_t)PTRDIFF_MAX)
+#define HUGE_SIZE KEEP(SIZE_MAX - 4096)
 
 static void *global_block;
 
@@ -35,8 +35,8 @@ FRAME static void stored_anywhere(void **in_heap)
 {
 	void *on_stack;
 
-	if (posix_memalign(KEEP(&on_stack), 256, 7) || posix_memalign(KEEP(&global_block), 256, 70) ||
-	    posix_memalign(in_heap, 4096, 700))
+	if (posix_memalign(KEEP(&on_stack), 256, 7) ||
+	    posix_memalign(KEEP(&global_block), 256, 70) || posix_memalign(in_heap, 4096, 700))
 		abort();
 	free(on_stack);
 	free(*in_heap);
@@ -47,8 +47,9 @@ FRAME static void failures(void)
 	void *kept = KEEP(malloc(55));
 	void *untouched = kept;
 
-	if (KEEP(malloc(HUGE_SIZE)) || KEEP(realloc(kept, HUGE_SIZE)) || KEEP(calloc(HUGE_SIZE, 16)) ||
-	    !posix_memalign(KEEP(&untouched), 64, HUGE_SIZE) || !posix_memalign(KEEP(&untouched), KEEP(3), 8))
+	if (KEEP(malloc(HUGE_SIZE)) || KEEP(realloc(kept, HUGE_SIZE)) ||
+	    KEEP(calloc(HUGE_SIZE, 16)) || !posix_memalign(KEEP(&untouched), 64, HUGE_SIZE) ||
+	    !posix_memalign(KEEP(&untouched), KEEP(3), 8))
 		abort();
 }
 

@@ -127,8 +127,13 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		{ "pinned", pinned_threads }, { "inherited", inherited }, { "vfork", shared }, { "exec", replaced_by_a_thread },
-		{ "spawn", spawned }, { "orphan", orphan }, { "headless", main_thread_ends_first },
+		{ "pinned", pinned_threads },
+		{ "inherited", inherited },
+		{ "vfork", shared },
+		{ "exec", replaced_by_a_thread },
+		{ "spawn", spawned },
+		{ "orphan", orphan },
+		{ "headless", main_thread_ends_first },
 	};
 
 	program = argv + 2;

@@ -56,7 +56,10 @@ int main(int argc, char **argv)
 	if (argc != 4)
 		return 2;
 
-	void *(*work)(void *) = !strcmp(argv[1], "leak") ? leak : !strcmp(argv[1], "churn") ? churn : !strcmp(argv[1], "handoff") ? handoff : resize;
+	void *(*work)(void *) = !strcmp(argv[1], "leak")      ? leak
+				: !strcmp(argv[1], "churn")   ? churn
+				: !strcmp(argv[1], "handoff") ? handoff
+							      : resize;
 	long thread_count = strtol(argv[2], NULL, 10);
 
 	count = strtol(argv[3], NULL, 10);

@@ -5,6 +5,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,32 @@ def uprobe_events():
     if not (TRACEFS / "uprobe_events").exists():
         subprocess.run(["mount", "-t", "tracefs", "nodev", TRACEFS], check=True)
     return (TRACEFS / "uprobe_events").read_text(errors="replace").splitlines()
+
+
+def probes_of(pid):
+    """The uprobes that the recorder with this pid registered."""
+    return [line for line in uprobe_events() if f":memprobe_{pid}_" in line]
+
+
+def system_libc():
+    return Path(re.search(r"/\S+/libc\.so\.6", Path("/proc/self/maps").read_text())[0])
+
+
+def tell(worker, *commands):
+    """Has tests/programs/worker.c carry out each command."""
+    for command in commands:
+        print(command, file=worker.stdin, flush=True)
+        assert worker.stdout.readline(), f"the worker ended at '{command}'"
+
+
+def read_until(stream, text):
+    """The lines up to the first that holds the text."""
+    lines = ""
+    while text not in lines:
+        line = stream.readline()
+        assert line, f"'{text}' never came:\n{lines}"
+        lines += line
+    return lines
 
 
 @contextlib.contextmanager

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""An ordinary user's recordings, on the probes that root installed."""
+
+import contextlib
+import resource
+import shutil
+import sys
+
+import harness
+from harness import read_until, tell, total_in
+
+sys.path.append(str(harness.SOURCE / "tests" / "bench"))
+import workloads
+
+NOBODY = 65534
+MIB = 1 << 20
+
+
+def as_nobody(locked_bytes=8 * MIB):
+    def limit_locked_memory():
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (locked_bytes, locked_bytes))
+
+    return {"user": NOBODY, "group": NOBODY, "extra_groups": [], "preexec_fn": limit_locked_memory}
+
+
+class Rootless(harness.Case):
+    def setUp(self):
+        super().setUp()
+        self.need_root()
+        self.folder.chmod(0o777)
+        self.own_copy = shutil.copy(harness.MEMPROBE, self.folder)
+        leaving = contextlib.ExitStack()
+        self.addCleanup(leaving.close)
+        leaving.enter_context(harness.installation_lock())
+        leaving.callback(self.memprobe, "uninstall")
+        self.memprobe("install")
+
+    def run_as_nobody(self, *words, locked_bytes=8 * MIB, **options):
+        return self.run_command(self.own_copy, "record", "-o", "out", *words, **as_nobody(locked_bytes), **options)
+
+    def test_as_exact_as_root(self):
+        for flags in [], ["-m32"]:
+            program = self.compile("calls.c", *flags)
+            self.run_as_nobody(program)
+            report, expected = self.report("out"), self.profile(program)
+            self.assert_exact(report)
+            self.assertEqual((report["totals"], report["sites"]), (expected["totals"], expected["sites"]))
+
+    def test_benchmark_workloads_lose_nothing(self):
+        shutil.copy(workloads.HERE / "unit.cpp", self.folder)
+        for name, workload in workloads.ALL.items():
+            with self.subTest(name):
+                command = [word.replace(str(workloads.HERE), ".") for word in workload(self.folder, 0.2)]
+                self.run_as_nobody(*command, env=workloads.ENVIRONMENT)
+                report = self.report("out", "--top", "1")
+                self.assert_exact(report)
+                self.assertLessEqual(report["quality"]["truncated_stacks"], report["totals"]["allocations"] / 100)
+
+    def test_attach_to_own_process(self):
+        worker = self.start(self.compile("worker.c"), **as_nobody())
+        worker.stdout.readline()
+        recorder = self.start(self.own_copy, "record", "-o", "out", "-p", worker.pid, **as_nobody())
+        read_until(recorder.stderr, "attached")
+        tell(worker, "leak 100")
+        worker.stdin.close()
+        self.assertEqual(recorder.wait(timeout=60), 0)
+        self.assertEqual(total_in(self.report("out"), "leak", "allocations"), 100)
+
+    def test_another_users_process_is_refused(self):
+        self.assertIn("sudo", self.run_as_nobody("-p", self.start("sleep", "60").pid, status=125).stderr)
+
+    def test_allocator_without_installed_probes_is_named(self):
+        self.run_as_nobody(self.compile("leaky.c", "-static"))
+        quality = self.report("out")["quality"]
+        self.assertFalse(quality["complete"])
+        self.assertRegex(quality["warnings"][0], "leaky.*sudo")
+
+    def test_without_any_allowance_of_locked_memory(self):
+        self.run_as_nobody(self.compile("leaky.c"), locked_bytes=0)
+        report = self.report("out")
+        self.assertEqual(report["quality"]["complete"], report["totals"]["allocations"] == 2001)
+
+    def test_locked_memory_used_up(self):
+        worker = self.compile("worker.c")
+        for attempt in range(4):
+            recorder = self.start(self.own_copy, "record", "-o", f"out{attempt}", worker, **as_nobody(0))
+            if not recorder.stdout.readline():
+                break
+        self.assertEqual(recorder.wait(timeout=60), 125)
+        self.assertIn("ulimit -l", recorder.stderr.read())
+
+    def test_without_an_installation(self):
+        self.memprobe("uninstall")
+        self.assertRegex(self.run_as_nobody("true", status=125).stderr, "sudo")
+
+
+if __name__ == "__main__":
+    harness.main()
