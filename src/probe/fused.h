@@ -18,10 +18,10 @@ int probe_set_add_site(struct probe_set *set, const struct probe_site *site);
 
 /*
  * Gives an empty set the plan's sites and files, and adds the probes that the kernel needs to
- * `uprobes`; they are good while the plan lives. `mark`, unless NULL, names one more field.
+ * `uprobes`; they are good while the plan lives.
  */
 int probe_set_describe(struct probe_set *set, const struct plan *plan, const char *group,
-		       const char *mark, struct uprobes *uprobes, struct error *err);
+		       struct uprobes *uprobes, struct error *err);
 
 /* Reads the ids and formats of those of the set's events that `uprobes` has in the group. */
 int probe_set_read_events(struct probe_set *set, const char *group, const struct uprobes *uprobes,

@@ -14,8 +14,7 @@
 #include "probe/publication.h"
 #include "util/text.h"
 
-#define MARK_PREFIX "set_"
-#define SET_GROUP_PREFIX "memprobe_" MARK_PREFIX
+#define SET_GROUP_PREFIX "memprobe_set_"
 
 /* What the kernel has now. */
 struct survey {
@@ -27,7 +26,6 @@ struct survey {
 /* What it is to have. */
 struct draft {
 	struct publication publication;
-	char group[GROUP_NAME_SIZE];
 	struct uprobes set;
 };
 
@@ -158,19 +156,19 @@ static int remove_until_busy(const struct uprobes *uprobes, struct error *err)
 }
 
 static int make_draft(struct draft *draft, const struct installation_request *request,
-		      const struct plan *plan, const char *mark, struct error *err)
+		      const struct plan *plan, const char *group, struct error *err)
 {
 	struct publication *publication = &draft->publication;
 
-	snprintf(draft->group, sizeof(draft->group), "memprobe_%s", mark);
-	if (publication_init(publication, mark, err) ||
+	if (publication_init(publication, group, err) ||
 	    copy_probes(&publication->qt_events, request->qt_events, err))
 		return -err->code;
 	vector_for_each(libc, &request->libcs->list) {
 		if (libc->runnable && publication_add_file(publication, libc->fd, libc->path, err))
 			return -err->code;
 	}
-	return probe_set_describe(publication->set, plan, draft->group, mark, &draft->set, err);
+	return probe_set_describe(publication->set, plan, group, &draft->set, err)
+		       ?: publication_add_witnesses(publication, &draft->set, err);
 }
 
 static bool is_current(const struct survey *survey, const struct installation_request *request,
@@ -182,12 +180,14 @@ static bool is_current(const struct survey *survey, const struct installation_re
 	CLEANUP(draft) struct draft draft = { 0 };
 	struct error ignored;
 
-	if (!survey->published.mark || !same_probes(&survey->qt_events, request->qt_events) ||
-	    make_draft(&draft, request, plan, survey->published.mark, &ignored) ||
-	    probe_set_read_events(draft.publication.set, draft.group, &draft.set, &ignored))
+	if (!survey->published.group || !same_probes(&survey->qt_events, request->qt_events) ||
+	    make_draft(&draft, request, plan, survey->published.group, &ignored) ||
+	    probe_set_read_events(draft.publication.set, draft.publication.group, &draft.set,
+				  &ignored))
 		return false;
 	vector_for_each(uprobe, &survey->sets.list) {
-		if (strcmp(uprobe->group, draft.group) == 0 && uprobes_add(&live_set, uprobe))
+		if (strcmp(uprobe->group, draft.publication.group) == 0 &&
+		    uprobes_add(&live_set, uprobe))
 			return false;
 	}
 	publication_encode(&survey->published, &before);
@@ -246,15 +246,16 @@ static int replace(const struct survey *survey, const struct installation_reques
 	CLEANUP(draft) struct draft draft = { 0 };
 	struct error ignored;
 	uint64_t token;
-	char mark[32];
+	char set_group[GROUP_NAME_SIZE];
 
 	if (getrandom(&token, sizeof(token), 0) != sizeof(token))
 		return error_set(err, errno, "cannot get a random number");
-	snprintf(mark, sizeof(mark), MARK_PREFIX "%016" PRIx64, token);
-	if (make_draft(&draft, request, plan, mark, err))
+	snprintf(set_group, sizeof(set_group), SET_GROUP_PREFIX "%016" PRIx64, token);
+	if (make_draft(&draft, request, plan, set_group, err))
 		return -err->code;
 	if (add_probes(&draft.set, err) ||
-	    probe_set_read_events(draft.publication.set, draft.group, &draft.set, err) ||
+	    probe_set_read_events(draft.publication.set, draft.publication.group, &draft.set,
+				  err) ||
 	    swap_qt_events(survey, &draft, group, err)) {
 		remove_events(&draft.set, &ignored);
 		return -err->code;
@@ -263,12 +264,12 @@ static int replace(const struct survey *survey, const struct installation_reques
 }
 
 /* One that a recorder still uses waits for the next run. */
-static void remove_old_sets(const struct uprobes *sets, const char *current_mark)
+static void remove_old_sets(const struct uprobes *sets, const char *current_group)
 {
 	struct error ignored;
 
 	vector_for_each(uprobe, &sets->list) {
-		if (!current_mark || !text_ends_with(uprobe->group, current_mark))
+		if (!current_group || strcmp(uprobe->group, current_group) != 0)
 			tracing_remove(uprobe->group, uprobe->event, &ignored);
 	}
 }
@@ -312,7 +313,7 @@ int installation_apply(const struct installation_request *request, struct error 
 		return -err->code;
 	if (!current && replace(&survey, request, plan, group, err))
 		return -err->code;
-	remove_old_sets(&survey.sets, current ? survey.published.mark : NULL);
+	remove_old_sets(&survey.sets, current ? survey.published.group : NULL);
 	return !current || group != holder;
 }
 
@@ -357,10 +358,15 @@ static int list_published(struct uprobes *uprobes, struct error *err)
 
 	if (result == -ENOENT)
 		return 0;
-	if (result || publication_check_events(&publication, err) ||
-	    copy_probes(uprobes, &publication.qt_events, err))
+	if (result)
+		return result;
+
+	/* The probes of a replaced library stay in the kernel, on the old file. */
+	int replaced = publication_check_files(&publication, err);
+
+	if (!replaced && publication_check_events(&publication, err))
 		return -err->code;
-	return publication_check_files(&publication, err);
+	return copy_probes(uprobes, &publication.qt_events, err) ?: replaced;
 }
 
 int installation_list(const struct definitions *definitions, struct uprobes *uprobes,

@@ -13,7 +13,7 @@
 enum {
 	MAX_LINE_LENGTH = 196, /* what inih's buffer holds */
 	MAX_HEAP_NAME_LENGTH = 48, /* likewise, as a section may lend its name */
-	MAX_SECTIONS = 250,
+	MAX_SECTIONS = 200,
 	MAX_FUNCTIONS = 2000,
 	MAX_WORDS = 32,
 };
@@ -95,11 +95,12 @@ static int start_section(struct parser *parser, const char *name)
 {
 	struct definitions *definitions = parser->definitions;
 	struct allocator allocator = parser->blank;
-	size_t length;
+	size_t length, sections = 0;
 
-	if (definitions->allocators.count >= MAX_SECTIONS)
-		return error_explain(parser->err, E2BIG,
-				     "there may be at most %d sections, the built-in ones included",
+	vector_for_each(other, &definitions->allocators)
+		sections += !other->built_in;
+	if (sections >= MAX_SECTIONS)
+		return error_explain(parser->err, E2BIG, "there may be at most %d sections",
 				     MAX_SECTIONS);
 	name += strspn(name, " \t");
 	for (length = strlen(name); length && strchr(" \t", name[length - 1]);)

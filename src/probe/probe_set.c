@@ -108,7 +108,7 @@ static void print_field(FILE *out, const char *name, const struct arch *arch,
 		fputs(":u64", out);
 }
 
-static char *fields_of(const struct planned_probe *probe, size_t site, const char *mark)
+static char *fields_of(const struct planned_probe *probe, size_t site)
 {
 	const struct arch *arch = probe->site.arch;
 	struct operand sp = { location_of_stack_pointer(arch), arch->word_size };
@@ -125,19 +125,17 @@ static char *fields_of(const struct planned_probe *probe, size_t site, const cha
 		print_field(out, "count", arch, probe->count);
 		print_field(out, "ptr", arch, probe->ptr);
 	}
-	if (mark)
-		fprintf(out, " %s=\\0:u8", mark);
 	fclose(out);
 	return text;
 }
 
 int probe_set_describe(struct probe_set *set, const struct plan *plan, const char *group,
-		       const char *mark, struct uprobes *uprobes, struct error *err)
+		       struct uprobes *uprobes, struct error *err)
 {
 	const struct planned_probe *probe;
 
 	for (size_t site = 0; (probe = plan_probe(plan, site)); site++) {
-		CLEANUP(free) char *fields = fields_of(probe, site, mark);
+		CLEANUP(free) char *fields = fields_of(probe, site);
 		struct descriptor_path path = descriptor_path(probe->fd);
 		struct uprobe uprobe = { .group = group,
 					 .event = probe_event_names[probe->event],
@@ -184,7 +182,7 @@ int probe_set_register(const struct plan *plan, struct probe_set **result, struc
 		return claim;
 	if (probe_set_hold(set, claim))
 		return error_no_memory(err);
-	if (probe_set_describe(set, plan, group, NULL, &uprobes, err))
+	if (probe_set_describe(set, plan, group, &uprobes, err))
 		return -err->code;
 	vector_for_each(uprobe, &uprobes.list) {
 		if (tracing_add(uprobe, err))

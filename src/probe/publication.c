@@ -41,7 +41,7 @@ static const char *keep(struct publication *publication, const char *text)
 	return keep_string(&publication->strings, text, strlen(text));
 }
 
-int publication_init(struct publication *publication, const char *mark, struct error *err)
+int publication_init(struct publication *publication, const char *group, struct error *err)
 {
 	CLEANUP(free) char *boot_id = NULL;
 	int result = file_read("/proc/sys/kernel/random/boot_id", KIB, &boot_id, NULL);
@@ -49,9 +49,9 @@ int publication_init(struct publication *publication, const char *mark, struct e
 	if (result)
 		return error_set(err, result, "cannot read the boot id in /proc");
 	publication->boot_id = keep(publication, boot_id);
-	publication->mark = keep(publication, mark);
+	publication->group = keep(publication, group);
 	publication->set = probe_set_new();
-	if (!publication->boot_id || !publication->mark || !publication->set)
+	if (!publication->boot_id || !publication->group || !publication->set)
 		return error_no_memory(err);
 	return 0;
 }
@@ -75,6 +75,27 @@ int publication_add_file(struct publication *publication, int fd, const char *pa
 	struct published_file file = { keep(publication, path), version_of(&status) };
 
 	return !file.path || vector_push(&publication->files, file) ? error_no_memory(err) : 0;
+}
+
+int publication_add_witnesses(struct publication *publication, const struct uprobes *probes,
+			      struct error *err)
+{
+	vector_for_each(uprobe, &probes->list) {
+		for (size_t kind = 0; kind < PROBE_EVENT_KINDS; kind++) {
+			struct witness *witness = &publication->witnesses[kind];
+
+			if (witness->path || strcmp(uprobe->event, probe_event_names[kind]) != 0)
+				continue;
+
+			CLEANUP(free) char *path = realpath(uprobe->path, NULL);
+
+			*witness =
+				(struct witness){ keep(publication, path ?: ""), uprobe->offset };
+			if (!witness->path)
+				return error_no_memory(err);
+		}
+	}
+	return 0;
 }
 
 int publication_check_files(const struct publication *publication, struct error *err)
@@ -180,10 +201,12 @@ void publication_encode(const struct publication *publication, struct buffer *ou
 
 	buffer_string(out, MAGIC);
 	buffer_string(out, publication->boot_id);
-	buffer_string(out, publication->mark);
+	buffer_string(out, publication->group);
 	for (size_t kind = 0; kind < PROBE_EVENT_KINDS; kind++) {
 		buffer_u32(out, set->events[kind].id);
 		buffer_string(out, set->events[kind].format ?: "");
+		buffer_string(out, publication->witnesses[kind].path ?: "");
+		buffer_u64(out, publication->witnesses[kind].offset);
 	}
 	buffer_u32(out, publication->files.count);
 	vector_for_each(file, &publication->files) {
@@ -216,10 +239,12 @@ static bool decode_body(struct publication *publication, struct cursor *in)
 {
 	for (size_t kind = 0; kind < PROBE_EVENT_KINDS; kind++) {
 		struct probe_event *event = &publication->set->events[kind];
-		const char *format;
+		struct witness *witness = &publication->witnesses[kind];
+		const char *format, *path;
 
 		if (!cursor_u32(in, &event->id) || !cursor_string(in, &format) ||
-		    (event->id && !(event->format = strdup(format))))
+		    (event->id && !(event->format = strdup(format))) || !cursor_string(in, &path) ||
+		    !cursor_u64(in, &witness->offset) || !(witness->path = keep(publication, path)))
 			return false;
 	}
 	return decode_list(publication, in, decode_file) &&
@@ -230,7 +255,7 @@ static bool decode_body(struct publication *publication, struct cursor *in)
 
 int publication_read(struct publication *publication, struct error *err)
 {
-	const char *magic, *boot_id, *mark;
+	const char *magic, *boot_id, *group;
 	CLEANUP(free) char *bytes = NULL;
 	size_t size;
 
@@ -240,10 +265,10 @@ int publication_read(struct publication *publication, struct error *err)
 	struct cursor in = cursor_over(bytes, size);
 
 	if (!cursor_string(&in, &magic) || strcmp(magic, MAGIC) != 0 ||
-	    !cursor_string(&in, &boot_id) || !cursor_string(&in, &mark))
+	    !cursor_string(&in, &boot_id) || !cursor_string(&in, &group))
 		return publication_stale(err, PUBLICATION_PATH
 					 " is damaged, or from another version of memprobe");
-	if (publication_init(publication, mark, err))
+	if (publication_init(publication, group, err))
 		return -err->code;
 	if (strcmp(boot_id, publication->boot_id) != 0)
 		return publication_stale(err, "the machine has rebooted since");

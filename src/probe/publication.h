@@ -25,13 +25,16 @@ struct published_file {
 	struct file_version version;
 };
 
+/* One probe of an event, by which it can be told from another that has taken its id. */
+struct witness {
+	const char *path;
+	uint64_t offset;
+};
+
 struct publication {
 	const char *boot_id;
-	/*
-	 * Unique to the installation. It names the fused events' group, and one of their fields,
-	 * which is how a process without tracefs can tell them from others with the same ids.
-	 */
-	const char *mark;
+	const char *group; /* of the set's events; no two installations share it */
+	struct witness witnesses[PROBE_EVENT_KINDS];
 	VECTOR(struct published_file) files;
 	struct uprobes qt_events; /* under their files' real paths */
 	struct probe_set *set;
@@ -46,9 +49,13 @@ static inline void cleanup_publication_fini(struct publication *publication)
 }
 
 /* Starts a publication for this boot, with an empty set. */
-int publication_init(struct publication *publication, const char *mark, struct error *err);
+int publication_init(struct publication *publication, const char *group, struct error *err);
 int publication_add_file(struct publication *publication, int fd, const char *path,
 			 struct error *err);
+
+/* Takes the witnesses from the set's probes, while their descriptors are open. */
+int publication_add_witnesses(struct publication *publication, const struct uprobes *probes,
+			      struct error *err);
 
 void publication_encode(const struct publication *publication, struct buffer *out);
 
@@ -59,8 +66,8 @@ int publication_read(struct publication *publication, struct error *err);
 int publication_check_files(const struct publication *publication, struct error *err);
 
 /*
- * -ESTALE if the kernel no longer has the fused events. Needs no privilege. Keeps them from being
- * removed until the set is closed, which may then take a tenth of a second.
+ * -ESTALE if the kernel no longer has the set's events. Check the files first. Keeps them from
+ * being removed until the set is closed, which may then take a tenth of a second.
  */
 int publication_check_events(const struct publication *publication, struct error *err);
 
