@@ -42,7 +42,7 @@ int findings_conclude(struct findings *findings, enum figure by, struct error *e
 
 	findings->naming = naming;
 	if (!naming || sites_rank(&findings->sites, replay, by) ||
-	    suppressions_apply(&findings->suppressions, findings->catalog, &findings->sites) ||
+	    suppressions_apply(&findings->suppressions, replay, &findings->sites) ||
 	    (findings->chain_finder &&
 	     chains_rank(findings->chain_finder, naming, &findings->chains)) ||
 	    (findings->trend_finder &&

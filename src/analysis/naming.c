@@ -250,13 +250,14 @@ static size_t without_generated_main(const struct naming *naming, const uint32_t
 static void fold(const struct naming *naming, struct path *path, size_t allocator_end)
 {
 	uint32_t *labels = path->labels.items;
-	size_t count = without_generated_main(naming, labels, path->labels.count);
+	size_t count = path->labels.count;
 	size_t first = find_site_frame(naming, labels, allocator_end, count);
 	/* Where nothing is the user's, the runtime's own frames are all there is to show. */
 	bool keep_all = first == count;
 
 	if (keep_all)
 		first = MIN(allocator_end, count - 1);
+	count = MAX(without_generated_main(naming, labels, count), first + 1);
 	if (first > allocator_end)
 		path->via = labels[first - 1];
 	path->labels.count = 0;

@@ -16,20 +16,25 @@
 #define NO_RULE UINT32_MAX
 
 /* Blocks that a runtime takes once and keeps. */
-static const char *const built_in_patterns[] = {
-	"^_IO_file_doallocate$", /* the buffers of stdin and stdout */
-	"^_IO_wfile_doallocate$",
-	"/ld-linux", /* link maps, thread-local storage, and libstdc++'s reserve for exceptions */
-	"/ld-musl",
-	"eh_alloc.cc", /* that reserve again, when linked in */
-	"setlocale$",
-	"^__gconv_",
-	"tzset",
-	"^__tz_convert$",
-	"^__nss_",
-	"^std::io::stdio::std",
-	"^std::rt::init",
-	"^std::sys::*::stack_overflow::",
+static const struct built_in {
+	const char *pattern;
+	bool once_per_process;
+} built_ins[] = {
+	/* The buffers of stdin and stdout, but not those of files that are opened and forgotten. */
+	{ "^_IO_file_doallocate$", true },
+	{ "^_IO_wfile_doallocate$", true },
+	/* Link maps, thread-local storage, and libstdc++'s reserve for exceptions. */
+	{ "/ld-linux", false },
+	{ "/ld-musl", false },
+	{ "eh_alloc.cc", true },
+	{ "^setlocale$", false },
+	{ "^__gconv_", false },
+	{ "^tzset", false },
+	{ "^__tz", false },
+	{ "^__nss_", false },
+	{ "^std::io::stdio::std", true },
+	{ "^std::rt::init", false },
+	{ "^std::sys::*::stack_overflow::", false },
 };
 
 void suppressions_fini(struct suppressions *suppressions)
@@ -39,11 +44,10 @@ void suppressions_fini(struct suppressions *suppressions)
 	vector_fini(&suppressions->rules);
 }
 
-static int add_rule(struct suppressions *suppressions, const char *pattern, bool built_in,
+static int add_rule(struct suppressions *suppressions, const char *pattern, struct suppression rule,
 		    struct error *err)
 {
-	struct suppression rule = { .pattern = strdup(pattern), .built_in = built_in };
-
+	rule.pattern = strdup(pattern);
 	if (rule.pattern && !vector_push(&suppressions->rules, rule))
 		return 0;
 	free(rule.pattern);
@@ -54,8 +58,12 @@ int suppressions_add_built_in(struct suppressions *suppressions, struct error *e
 {
 	int result = 0;
 
-	for (size_t i = 0; !result && i < ARRAY_SIZE(built_in_patterns); i++)
-		result = add_rule(suppressions, built_in_patterns[i], true, err);
+	for (size_t i = 0; !result && i < ARRAY_SIZE(built_ins); i++) {
+		struct suppression rule = { .built_in = true,
+					    .once_per_process = built_ins[i].once_per_process };
+
+		result = add_rule(suppressions, built_ins[i].pattern, rule, err);
+	}
 	return result;
 }
 
@@ -95,8 +103,7 @@ static int parse_line(struct suppressions *suppressions, char *line, const char 
 		error_explain(err, EINVAL, "%s:%zu: expected 'leak:PATTERN', not '%.80s'", name,
 			      number, line);
 		return error_remedy(
-			err,
-			"the syntax is LeakSanitizer's, not Valgrind's: see memprobe-suppressions(5)");
+			err, "memprobe-suppressions(5) has the syntax, which is LeakSanitizer's");
 	}
 
 	const char *pattern = trim(colon + 1);
@@ -108,7 +115,7 @@ static int parse_line(struct suppressions *suppressions, char *line, const char 
 	if (suppressions->rules.count >= SUPPRESSIONS_MAX_RULES)
 		return error_explain(err, E2BIG, "%s:%zu: there are more than %d suppressions",
 				     name, number, SUPPRESSIONS_MAX_RULES);
-	return add_rule(suppressions, pattern, false, err);
+	return add_rule(suppressions, pattern, (struct suppression){ 0 }, err);
 }
 
 int suppressions_parse(struct suppressions *suppressions, const char *text, size_t size,
@@ -196,9 +203,10 @@ static int judge_stack(const struct suppressions *suppressions, struct frame_wal
 	return 0;
 }
 
-int suppressions_apply(struct suppressions *suppressions, const struct catalog *catalog,
+int suppressions_apply(struct suppressions *suppressions, const struct replay *replay,
 		       struct site_list *sites)
 {
+	const struct catalog *catalog = replay_catalog(replay);
 	CLEANUP(free)
 	struct verdict *verdicts = calloc(catalog->frames.count + 1, sizeof(*verdicts));
 
@@ -211,7 +219,9 @@ int suppressions_apply(struct suppressions *suppressions, const struct catalog *
 		    judge_stack(suppressions, frame_walk_start(catalog, site->stack), verdicts,
 				&index))
 			return -ENOMEM;
-		if (index == NO_RULE)
+		if (index == NO_RULE ||
+		    (suppressions->rules.items[index].once_per_process &&
+		     site->totals.unfreed_blocks > replay_process_count(replay)))
 			continue;
 		site->suppressed = true;
 		suppressions->rules.items[index].bytes += site->totals.unfreed_bytes;

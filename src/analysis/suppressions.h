@@ -14,6 +14,7 @@ enum {
 struct suppression {
 	char *pattern;
 	bool built_in;
+	bool once_per_process; /* more blocks than that at one site are not what it is for */
 	uint64_t bytes; /* what it excused */
 	uint64_t blocks;
 };
@@ -37,7 +38,7 @@ int suppressions_add_built_in(struct suppressions *suppressions, struct error *e
  * Marks the sites whose unfreed blocks are excused and credits the first rule that matches each.
  * Their totals stay as they are. Returns 0 or -ENOMEM.
  */
-int suppressions_apply(struct suppressions *suppressions, const struct catalog *catalog,
+int suppressions_apply(struct suppressions *suppressions, const struct replay *replay,
 		       struct site_list *sites);
 
 static inline void cleanup_suppressions_fini(struct suppressions *suppressions)

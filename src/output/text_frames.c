@@ -103,10 +103,13 @@ void text_put_site(struct printer *printer, uint32_t stack)
 		return;
 	text_put_label(printer, path.labels.items[0], GRAIN_LINE);
 
-	const struct label *via = naming_label(printer->findings->naming, path.via);
+	const struct naming *naming = printer->findings->naming;
+	const struct label *via = naming_label(naming, path.via);
 	struct phrase words = last_two_words(via->name);
+	/* After a bare address, the room is better spent on a caller than on a wrapper. */
+	bool telling = via->folded || !naming_label(naming, path.labels.items[0])->unnamed;
 
-	if (path.via && !via->unnamed &&
+	if (path.via && telling && !via->unnamed &&
 	    page_width_of(words.text) + strlen("  via ") <= page_room(page))
 		page_put(page, INK_FAINT, "  via %s", words.text);
 }

@@ -66,6 +66,19 @@ TEST(too_many_rules_are_refused)
 	assert_refused(text, sizeof(text), "s:10001: there are more than 10000 suppressions");
 }
 
+TEST(the_buffers_of_forgotten_files_are_not_one_time_blocks)
+{
+	CLEANUP(scene_fini) struct scene scene;
+	struct error err;
+
+	scene_init(&scene, NULL);
+	ck_assert_int_eq(suppressions_add_built_in(&scene.findings.suppressions, &err), 0);
+	for (int file = 0; file < 2; file++)
+		scene_allocate(&scene, scene_stack(&scene, "malloc|_IO_file_doallocate|log"), 4096);
+	scene_finish(&scene);
+	ck_assert_uint_eq(scene.findings.suppressions.bytes, 0);
+}
+
 TEST(rules_match_any_frame_but_built_in_ones_stop_at_the_program)
 {
 	static const char *const stacks[] = {
