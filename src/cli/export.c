@@ -16,6 +16,8 @@
 
 static const struct export_format *const formats[] = {
 	&export_folded,
+	&export_perf,
+	&export_perf_pipe,
 };
 
 enum {

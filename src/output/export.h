@@ -40,6 +40,7 @@ struct export_format {
 };
 
 extern const struct export_format export_folded;
+extern const struct export_format export_perf, export_perf_pipe;
 
 /* "estimate of resident growth", "incomplete recording", both, or NULL for exact figures. */
 const char *export_caveat(const struct findings *findings);
