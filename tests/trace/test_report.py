@@ -211,6 +211,19 @@ class Time(ReportCase):
         self.assertEqual(names("unfreed_bytes", "--older-than", age), {"remember", "forget"})
 
 
+class Size(ReportCase):
+    def test_memory_follows_the_live_set_and_not_the_events(self):
+        self.need("/usr/bin/time")
+        program, kib = self.compile("steady.c"), []
+        for calls in (30_000, 300_000):
+            recording = self.record(program, calls, name=f"{calls}.memprobe")
+            result = self.run_command("/usr/bin/time", "-f", "%M", harness.MEMPROBE, "report", recording)
+            self.assertIn(f"{calls:,}", result.stdout)
+            kib.append(int(result.stderr))
+        # A chunk of the file is in memory at a time; eight bytes for each event would be more.
+        self.assertLess(kib[1] - kib[0], 4096, kib)
+
+
 class Usage(harness.Case):
     def test_wrong_usage_exits_with_2(self):
         for flags in (("--by", "size"), ("--top", "0"), ("--top", "-1"), ("--view", "pie"), ("a", "b"),
