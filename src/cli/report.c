@@ -131,6 +131,8 @@ static int check_budgets(const struct request *request, const struct findings *f
 			request->max_unfreed);
 	if (over)
 		return STATUS_OVER_BUDGET;
+	if (!totals.allocations && !totals.peak_bytes)
+		cli_say("the budget was held against no allocations at all: see the report's warning");
 	if (replay_is_complete(findings->replay))
 		return STATUS_OK;
 	cli_say("the recording is incomplete, so it cannot show that the budget was kept: record again");

@@ -119,6 +119,8 @@ class Answers(ReportCase):
         over = self.memprobe("report", "--json", "--max-unfreed", "2999", status=3)
         self.assertIn("(3000 bytes)", over.stderr)
         self.assertEqual(json.loads(over.stdout)["totals"]["peak_bytes"], peak)
+        empty = self.memprobe("report", "--to", "0.000001", "--max-peak", "0")
+        self.assertIn("no allocations at all", empty.stderr)
 
     def test_a_cut_recording_is_marked_and_passes_no_gate(self):
         self.recording.write_bytes(self.recording.read_bytes()[:-1])
