@@ -9,6 +9,7 @@
 #include "util/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
 	MAX_LINE_LENGTH = 196, /* what inih's buffer holds */
@@ -224,14 +225,18 @@ static int take_key(void *context, const char *section, const char *key, const c
 {
 	struct parser *parser = context;
 	typeof(parser->definitions->allocators) *allocators = &parser->definitions->allocators;
+	size_t length = strlen(value);
+	bool quoted = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
+	char bare[MAX_LINE_LENGTH + 1];
 	int result = 0;
 
+	snprintf(bare, sizeof(bare), "%.*s", (int)length - 2 * quoted, value + quoted);
 	if (!parser->blank.line)
 		result = error_explain(parser->err, EINVAL,
 				       "'%s' comes before any section, such as [pool]", key);
 	else if (parser->section_pending)
 		result = start_section(parser, section);
-	if (result || set_key(parser, &allocators->items[allocators->count - 1], key, value))
+	if (result || set_key(parser, &allocators->items[allocators->count - 1], key, bare))
 		parser->failed_line = parser->line;
 	return !parser->failed_line;
 }
@@ -268,19 +273,34 @@ static void parse(struct parser *parser)
 		allocator_fini(&allocators->items[--allocators->count]);
 }
 
+/* A copy with spaces for what editors and web pages leave in a text unseen. */
+static char *without_marks(const char *text)
+{
+	static const char *const marks[] = { BYTE_ORDER_MARK, NO_BREAK_SPACE };
+	char *copy = strdup(text);
+
+	for (char *at = copy; at && *at; at++) {
+		for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+			if (text_starts_with(at, marks[i]))
+				memset(at, ' ', strlen(marks[i]));
+		}
+	}
+	return copy;
+}
+
 int definitions_parse(struct definitions *definitions, const char *source, const char *text,
 		      bool built_in, struct error *err)
 {
+	CLEANUP(free) char *plain = without_marks(text);
 	struct parser parser = {
 		.definitions = definitions,
 		.blank = { .source = keep_string(&definitions->strings, source, strlen(source)),
 			   .built_in = built_in },
-		.rest = text +
-			(text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0),
+		.rest = plain,
 		.err = err,
 	};
 
-	if (!parser.blank.source)
+	if (!plain || !parser.blank.source)
 		return error_no_memory(err);
 	parse(&parser);
 	if (!parser.failed_line)

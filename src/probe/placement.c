@@ -19,6 +19,7 @@ struct job {
 	struct placement *placement;
 	struct binary *binary;
 	const struct match *match;
+	const struct placement_rules *rules;
 	struct probe_site site;
 	struct error *err;
 };
@@ -53,26 +54,29 @@ static bool returns_are_probed(const struct definitions *definitions, const char
 	return false;
 }
 
-static int find_returns(const struct job *job, const struct definitions *definitions,
-			struct flow_sites *returns)
+static int find_returns(const struct job *job, uint64_t function, struct flow_sites *returns)
 {
-	if (flow_find_returns(&job->binary->listing.reader, job->match->symbol.address, returns))
+	if (flow_find_returns(&job->binary->listing.reader, function, returns))
 		return -ENOMEM;
 	vector_for_each(call, &returns->tail_calls) {
 		if (call->hook)
 			job->placement->hook = call->name;
-		if (!returns->incomplete[0] && !call->followed &&
-		    !returns_are_probed(definitions, call->name))
+		if (returns->incomplete[0] || call->followed ||
+		    returns_are_probed(job->rules->definitions, call->name))
+			continue;
+		if (!job->rules->detours)
 			snprintf(returns->incomplete, sizeof(returns->incomplete),
 				 "it ends by jumping to %s in another file", call->name);
+		else if (vector_push(&job->placement->detours, call->name))
+			return -ENOMEM;
 	}
 	return 0;
 }
 
 /* Fills `returns`, unless the answer is a uretprobe. */
-static int choose_method(const struct job *job, const struct definitions *definitions,
-			 enum return_method method, struct flow_sites *returns, bool *uretprobe)
+static int choose_method(const struct job *job, struct flow_sites *returns, bool *uretprobe)
 {
+	enum return_method method = job->rules->method;
 	enum return_advice advice = job->match->returns;
 
 	if (method == RETURNS_URETPROBE)
@@ -82,7 +86,7 @@ static int choose_method(const struct job *job, const struct definitions *defini
 			     !kernel_filters_uretprobes(job->binary->arch);
 	if (*uretprobe)
 		return 0;
-	if (find_returns(job, definitions, returns))
+	if (find_returns(job, job->match->symbol.address, returns))
 		return error_no_memory(job->err);
 	if (!returns->incomplete[0])
 		return 0;
@@ -238,8 +242,7 @@ int placement_entry_offset(const struct binary *binary, const struct symbol *sym
 }
 
 int placement_choose(struct placement *placement, struct binary *binary, const struct match *match,
-		     const struct definitions *definitions, enum return_method method,
-		     struct error *err)
+		     const struct placement_rules *rules, struct error *err)
 {
 	enum call_kind call = match->definition->call;
 	bool allocates = call == CALL_ALLOCATE || call == CALL_RESIZE, uretprobe = false;
@@ -249,6 +252,7 @@ int placement_choose(struct placement *placement, struct binary *binary, const s
 		.placement = placement,
 		.binary = binary,
 		.match = match,
+		.rules = rules,
 		.site = { .call = call,
 			  .result_is_stored = match->definition->arguments[ROLE_OUT].present,
 			  .arch = binary->arch,
@@ -263,10 +267,32 @@ int placement_choose(struct placement *placement, struct binary *binary, const s
 			     match->allocator->built_in ? ARGUMENTS_BY_ABI
 							: ARGUMENTS_BY_DWARF_IF_ANY,
 			     &arguments, err) ||
-	    (allocates && choose_method(&job, definitions, method, &returns, &uretprobe)) ||
+	    (allocates && choose_method(&job, &returns, &uretprobe)) ||
 	    add_entry(&job, &arguments, allocates, uretprobe) ||
 	    (!uretprobe && add_sites(&job, SITE_RETURN, &returns)) ||
 	    (job.site.result_is_stored && add_stores(&job, arguments.locations[ROLE_OUT])))
 		return -err->code;
 	return 0;
+}
+
+int placement_of_returns(struct placement *placement, struct binary *binary,
+			 const struct symbol *function, const struct probe_site *origin,
+			 const struct placement_rules *rules, struct error *err)
+{
+	struct job job = {
+		.placement = placement,
+		.binary = binary,
+		.rules = rules,
+		.site = { .call = origin->call, .arch = origin->arch, .heap = origin->heap },
+		.err = err
+	};
+	CLEANUP(flow_sites_fini) struct flow_sites returns = { 0 };
+
+	if (placement_entry_offset(binary, function, &job.site.function_offset, err))
+		return -err->code;
+	if (find_returns(&job, function->address, &returns))
+		return error_no_memory(err);
+	if (returns.incomplete[0])
+		return error_explain(err, ENOTSUP, "%s", returns.incomplete);
+	return add_sites(&job, SITE_RETURN, &returns);
 }

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "elf/parameters.h"
+#include "probe/detours.h"
 #include "probe/placement.h"
 #include "stack/function_name.h"
 #include "util/macros.h"
@@ -13,6 +14,8 @@
 struct plan {
 	const struct definitions *definitions;
 	struct plan_options options;
+	struct placement_rules rules;
+	struct detours *detours; /* may be NULL */
 	struct interner seen; /* file identities */
 	struct interner strings;
 	VECTOR(int) descriptors;
@@ -31,6 +34,9 @@ struct plan *plan_new(const struct definitions *definitions, const struct plan_o
 	if (plan) {
 		plan->definitions = definitions;
 		plan->options = *options;
+		plan->detours = sightings_detours(options->sightings);
+		plan->rules =
+			(struct placement_rules){ definitions, options->returns, plan->detours };
 	}
 	return plan;
 }
@@ -117,6 +123,28 @@ static const char *keep_name(struct plan *plan, const struct symbol *symbol)
 	return keep_string(&plan->strings, name.text, strlen(name.text));
 }
 
+static int adopt(struct plan *plan, struct placement *placement, const char *name, int fd)
+{
+	vector_for_each(probe, &placement->probes) {
+		probe->fd = fd;
+		probe->site.function = name;
+		if (!already_planned(plan, probe) && vector_push(&plan->probes, *probe))
+			return -ENOMEM;
+	}
+	plan->function_count++;
+	return 0;
+}
+
+static int note_detours(struct plan *plan, const struct placement *placement,
+			const struct probe_site *origin)
+{
+	vector_for_each(callee, &placement->detours) {
+		if (detours_add(plan->detours, *callee, origin))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 /* Returns 1 if the function was added, 0 if it was refused, or -ENOMEM. */
 static int add_function(struct plan *plan, struct binary *binary, const struct match *match, int fd)
 {
@@ -128,8 +156,7 @@ static int add_function(struct plan *plan, struct binary *binary, const struct m
 
 	if (!name)
 		return -ENOMEM;
-	if (placement_choose(&placement, binary, match, plan->definitions, plan->options.returns,
-			     &refusal)) {
+	if (placement_choose(&placement, binary, match, &plan->rules, &refusal)) {
 		if (refusal.code == ENOMEM)
 			return -ENOMEM;
 		if (!allocator->built_in)
@@ -139,13 +166,9 @@ static int add_function(struct plan *plan, struct binary *binary, const struct m
 			    binary->path, refusal.message, refusal.remedy[0] ? "; " : "",
 			    refusal.remedy);
 	}
-	vector_for_each(probe, &placement.probes) {
-		probe->fd = fd;
-		probe->site.function = name;
-		if (!already_planned(plan, probe) && vector_push(&plan->probes, *probe))
-			return -ENOMEM;
-	}
-	plan->function_count++;
+	if (adopt(plan, &placement, name, fd) ||
+	    note_detours(plan, &placement, &placement.probes.items[0].site))
+		return -ENOMEM;
 	if (placement.hook &&
 	    warn(plan, false, "calls of %s in %s are missed while the program has set %s", name,
 		 binary->path, placement.hook))
@@ -153,17 +176,27 @@ static int add_function(struct plan *plan, struct binary *binary, const struct m
 	return (allocator->built_in ? 0 : warn_of_copies(plan, binary, match, name)) ?: 1;
 }
 
-static int add_functions(struct plan *plan, struct binary *binary, const struct matches *matches,
-			 int fd)
+/* Returns the plan's own descriptor for the file. */
+static int keep_descriptor(struct plan *plan, int fd)
 {
 	if (vector_reserve(&plan->descriptors, plan->descriptors.count + 1))
 		return -ENOMEM;
 
-	int own = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), added = 0;
+	int own = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 
 	if (own < 0)
 		return -errno;
 	plan->descriptors.items[plan->descriptors.count++] = own;
+	return own;
+}
+
+static int add_functions(struct plan *plan, struct binary *binary, const struct matches *matches,
+			 int fd)
+{
+	int own = keep_descriptor(plan, fd), added = 0;
+
+	if (own < 0)
+		return own;
 	vector_for_each(match, &matches->list) {
 		int result = match->alias_of ? 0 : add_function(plan, binary, match, own);
 
@@ -172,6 +205,50 @@ static int add_functions(struct plan *plan, struct binary *binary, const struct 
 		added += result;
 	}
 	return added;
+}
+
+static const struct symbol *find_callee(const struct binary *binary, const struct detour *detour)
+{
+	vector_for_each(symbol, &binary->symbols.list) {
+		if (binary->arch == detour->site.arch && !symbol->old_version &&
+		    symbol_is_named(symbol, detour->callee))
+			return symbol;
+	}
+	return NULL;
+}
+
+static int follow_detour(struct plan *plan, struct detour *detour, struct detour_library library)
+{
+	CLEANUP(placement_fini) struct placement placement = { 0 };
+	CLEANUP(binary_close) struct binary *binary = NULL;
+	struct probe_site origin = detour->site;
+	struct error refusal;
+	int result = binary_open(library.fd, library.path, &(struct debug_search){ 0 }, &binary);
+	const struct symbol *callee = result ? NULL : find_callee(binary, detour);
+
+	if (!callee)
+		return result == -ENOMEM ? result : 0;
+	result = placement_of_returns(&placement, binary, callee, &origin, &plan->rules, &refusal);
+	detour->lost |= result != 0;
+	if (result)
+		return result == -ENOMEM ? result : 0;
+	detour->followed = true;
+
+	const char *name = keep_name(plan, callee);
+	int own = name ? keep_descriptor(plan, library.fd) : -ENOMEM;
+
+	return own < 0 ? own : adopt(plan, &placement, name, own) ?: note_detours(plan, &placement, &origin);
+}
+
+static int follow_detours(struct plan *plan, int fd, const char *path)
+{
+	struct detour_library library;
+	struct detour *detour;
+	int result = detours_add_library(plan->detours, fd, path);
+
+	while (!result && (detour = detours_next(plan->detours, &library)))
+		result = follow_detour(plan, detour, library);
+	return result;
 }
 
 /* A shared library exports its malloc. A program need not, nor need anyone export a pool. */
@@ -227,7 +304,10 @@ static int add_file(struct plan *plan, int fd, const char *path)
 			 ?: binary_open(fd, path, &search, &binary);
 	if (result)
 		return result == -ENOEXEC ? 0 : result;
-	return add_binary(plan, binary, fd);
+	result = add_binary(plan, binary, fd);
+	if (result < 0 || !plan->detours)
+		return result;
+	return follow_detours(plan, fd, path) ?: result;
 }
 
 int plan_add_file(struct plan *plan, int fd, const char *path, struct error *err)

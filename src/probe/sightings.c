@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "probe/detours.h"
 #include "probe/match.h"
 #include "util/macros.h"
 #include "util/text.h"
@@ -30,6 +31,7 @@ struct sighting {
 
 struct sightings {
 	VECTOR(struct sighting) list;
+	struct detours detours;
 	struct interner strings;
 };
 
@@ -54,6 +56,7 @@ void sightings_free(struct sightings *sightings)
 {
 	if (!sightings)
 		return;
+	detours_fini(&sightings->detours);
 	vector_fini(&sightings->list);
 	interner_fini(&sightings->strings);
 	free(sightings);
@@ -175,5 +178,10 @@ bool sightings_missing(const struct sightings *sightings, size_t index, struct e
 			return true;
 		}
 	}
-	return false;
+	return detours_missing(&sightings->detours, index, description);
+}
+
+struct detours *sightings_detours(struct sightings *sightings)
+{
+	return sightings && sightings->list.count ? &sightings->detours : NULL;
 }

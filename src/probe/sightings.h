@@ -9,6 +9,7 @@
 #include "probe/definitions.h"
 
 struct binary;
+struct detours;
 struct sightings;
 
 /* The definitions must be complete, and outlive the result. NULL without memory. */
@@ -18,11 +19,13 @@ DEFINE_CLEANUP(struct sightings *, sightings_free)
 
 /*
  * Describes the `index`th function that no file has defined so far, with its line and the nearest
- * names, in a message for the user. False past the last.
+ * names, or that returns from where it cannot be probed. False past the last. The code
+ * is ENOENT for the former; the latter means that calls are missing.
  */
 bool sightings_missing(const struct sightings *sightings, size_t index, struct error *description);
 
-/* For plans. Returns 0 or -ENOMEM. */
+/* For plans. The first returns 0 or -ENOMEM; the second, NULL if the user defined nothing. */
 int sightings_look_at(struct sightings *sightings, const struct binary *binary);
+struct detours *sightings_detours(struct sightings *sightings);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A C++ allocator that throws, and a function that is also inlined into its caller. */
-#include <stddef.h>
+#include <string.h>
 
 #include "traced.h"
 
@@ -11,6 +11,7 @@ struct Arena {
 	size_t used;
 
 	FRAME void *allocate(size_t size);
+	__attribute__((noipa)) void *from_heap(size_t size);
 };
 
 void *Arena::allocate(size_t size)
@@ -19,6 +20,18 @@ void *Arena::allocate(size_t size)
 		throw size;
 	used += size;
 	return bytes + used - size;
+}
+
+/* It ends in a jump into the C++ library. */
+void *Arena::from_heap(size_t size)
+{
+	return operator new(size);
+}
+
+/* This one into a function that is chosen at run time. */
+extern "C" __attribute__((noipa)) void *first_zero(const char *bytes, size_t size)
+{
+	return (void *)memchr(bytes, 0, size);
 }
 } // namespace game
 
@@ -31,6 +44,7 @@ extern "C" __attribute__((always_inline, used)) inline void *quick_alloc(size_t 
 
 int main(void)
 {
+	KEEP((char *)arena.from_heap(77));
 	try {
 		arena.allocate(5000);
 	} catch (size_t) {

@@ -70,6 +70,15 @@ class ProbeFiles(harness.Case):
                                self.compile("probe_arena.cpp"), heap="arena")
         self.assertEqual(figures(report, "game::Arena::allocate"), (1, 123, 123))
 
+    def test_tail_call_into_another_library_is_followed_or_reported(self):
+        program = self.compile("probe_arena.cpp")
+        report = self.run_with("[a]\nalloc = game::Arena::from_heap(_, size)\n", program, heap="a")
+        self.assert_exact(report)
+        self.assertEqual(figures(report, "main"), (1, 77, 77))
+        report = self.run_with("[a]\nalloc = first_zero(_, size)\n", program, heap=None)
+        self.assertIn("first_zero may end by jumping to memchr", self.recorded.stderr)
+        self.assertFalse(report["quality"]["complete"])
+
     def test_inlined_function_is_reported(self):
         self.run_with("[a]\nalloc = quick_alloc(size)\n", self.compile("probe_arena.cpp"), heap=None)
         self.assertIn("quick_alloc is inlined into main", self.recorded.stderr)

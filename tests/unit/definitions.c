@@ -29,6 +29,7 @@ TEST(spellings_of_one_file_read_alike)
 		"[pool]\nlibrary = a* b*\nrealloc = grow(_, ptr, size=n)\n",
 		"\xef\xbb\xbf[pool]\r\nLIBRARY=a*,b*\r\n\r\nRealloc=grow(_,PTR,Size = n)",
 		"[pool]\rlibrary: a*\rlibrary: b*\rrealloc: grow(_, ptr, size=n);\r",
+		"[pool]\nheap = pool\xc2\xa0\nlibrary = \"a* b*\"\nrealloc = 'grow(_, ptr, size=n)'\n",
 		"# ours\n [ pool ] ; x\n\tlibrary = a* b* # y\n\trealloc = grow ( _ , ptr , size=n )\n",
 	};
 
