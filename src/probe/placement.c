@@ -255,6 +255,7 @@ int placement_choose(struct placement *placement, struct binary *binary, const s
 		.rules = rules,
 		.site = { .call = call,
 			  .result_is_stored = match->definition->arguments[ROLE_OUT].present,
+			  .always_returns = match->returns == ADVICE_URETPROBE,
 			  .arch = binary->arch,
 			  .heap = match->allocator->heap },
 		.err = err,

@@ -40,8 +40,11 @@ enum site_role {
 struct probe_site {
 	enum site_role role;
 	enum call_kind call;
-	bool result_is_stored; /* the call has an `out` parameter, and returns an int: 0 on success
-				*/
+	/* The call has an `out` parameter, and returns an int: 0 on success. */
+	bool result_is_stored;
+	/* No call is ever abandoned, so a second entry with the same stack pointer is a tail call.
+	 */
+	bool always_returns;
 	/* Added to the sp field, gives the stack pointer at the function's first instruction. */
 	int32_t sp_adjustment;
 	const struct arch *arch;

@@ -122,6 +122,7 @@ static void encode_site(const struct probe_site *site, struct buffer *out)
 	buffer_u8(out, site->role);
 	buffer_u8(out, site->call);
 	buffer_u8(out, site->result_is_stored);
+	buffer_u8(out, site->always_returns);
 	buffer_u32(out, site->sp_adjustment);
 	buffer_u16(out, site->arch->elf_machine);
 	buffer_u8(out, site->arch->word_size);
@@ -134,13 +135,13 @@ static void encode_site(const struct probe_site *site, struct buffer *out)
 
 static bool decode_site(struct publication *publication, struct cursor *in)
 {
-	uint8_t role, call, stored, word_size;
+	uint8_t role, call, stored, returns, word_size;
 	struct probe_site site;
 	uint32_t adjustment;
 	uint16_t machine;
 
 	if (!cursor_u8(in, &role) || !cursor_u8(in, &call) || !cursor_u8(in, &stored) ||
-	    !cursor_u32(in, &adjustment) || !cursor_u16(in, &machine) ||
+	    !cursor_u8(in, &returns) || !cursor_u32(in, &adjustment) || !cursor_u16(in, &machine) ||
 	    !cursor_u8(in, &word_size) || !cursor_string(in, &site.heap) ||
 	    !cursor_string(in, &site.function) || !cursor_u64(in, &site.function_offset) ||
 	    !cursor_copy(in, &site.own_code_start, sizeof(site.own_code_start)) ||
@@ -149,6 +150,7 @@ static bool decode_site(struct publication *publication, struct cursor *in)
 	site.role = role;
 	site.call = call;
 	site.result_is_stored = stored;
+	site.always_returns = returns;
 	site.sp_adjustment = (int32_t)adjustment;
 	site.arch = arch_for_elf(machine, word_size);
 	return role <= SITE_STORE && call <= CALL_SHARE && site.arch &&
