@@ -258,7 +258,8 @@ static void fold(const struct naming *naming, struct path *path, size_t allocato
 	if (keep_all)
 		first = MIN(allocator_end, count - 1);
 	count = MAX(without_generated_main(naming, labels, count), first + 1);
-	if (first > allocator_end)
+	/* Which runtime function first touches a page is chance, and must not divide a site. */
+	if (first > allocator_end && naming->catalog->run.mode != MODE_GROWTH)
 		path->via = labels[first - 1];
 	path->labels.count = 0;
 	for (size_t i = first; i < count; i++)

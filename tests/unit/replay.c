@@ -157,12 +157,14 @@ TEST(growth_mode_takes_the_heap_in_use_and_ranks_by_unfreed)
 			 0);
 
 	uint32_t stack = scene_stack(&scene, "fill|main");
+	uint32_t in_libc = scene_stack(&scene, "memset;;/lib/libc.so.6|fill|main");
 
 	scene_allocate(&scene, stack, 4096);
 	scene_finish(&scene);
 	ck_assert_str_eq(replay_heap_name(scene.findings.replay), "resident");
 	ck_assert_int_eq(sites_default_figure(scene.findings.replay), FIGURE_UNFREED);
 	ck_assert_str_eq(scene_path(&scene, stack), "fill|main");
+	ck_assert_str_eq(scene_path(&scene, in_libc), "fill|main");
 }
 
 TEST(resident_memory_adds_up_over_running_processes)
