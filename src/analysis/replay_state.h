@@ -4,8 +4,8 @@
 
 /* Shared by the files of the replay, and by no others. */
 
-#include "analysis/blocks.h"
 #include "analysis/replay.h"
+#include "util/blocks.h"
 
 #define NO_THREAD UINT32_MAX
 

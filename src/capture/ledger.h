@@ -10,8 +10,8 @@
  * claim to them first makes the call's release happen at once.
  */
 
-#include "analysis/blocks.h"
 #include "capture/call_taps.h"
+#include "util/blocks.h"
 
 struct span {
 	uint64_t start;

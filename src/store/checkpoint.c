@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "store/checkpoint.h"
 
-#include "analysis/blocks.h"
+#include "util/blocks.h"
 #include "util/macros.h"
 
 struct process {

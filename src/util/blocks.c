@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "analysis/blocks.h"
+#include "util/blocks.h"
 
 #include <errno.h>
 #include <search.h>

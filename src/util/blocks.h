@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#ifndef MEMPROBE_ANALYSIS_BLOCKS_H
-#define MEMPROBE_ANALYSIS_BLOCKS_H
+#ifndef MEMPROBE_UTIL_BLOCKS_H
+#define MEMPROBE_UTIL_BLOCKS_H
 
 /* One process's live blocks: by address, or, in a heap of ranges, as extents that can be cut. */
 
