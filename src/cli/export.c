@@ -15,14 +15,12 @@
 #define DEFAULT_LARGE_BYTES (128 * KIB)
 
 static const struct export_format *const formats[] = {
-	&export_folded,
-	&export_perf,
-	&export_perf_pipe,
+	&export_svg,	&export_folded,	   &export_pprof, &export_chrome,
+	&export_massif, &export_heaptrack, &export_perf,  &export_perf_pipe,
 };
 
 enum {
-	OPTION_PID = OPTION_FIRST_OWN,
-	OPTION_BOTTOM_UP,
+	OPTION_BOTTOM_UP = OPTION_FIRST_OWN,
 	OPTION_LARGE,
 };
 
@@ -31,6 +29,7 @@ struct request {
 	const struct export_format *format;
 	struct input input;
 	const char *output; /* "-" for stdout */
+	char chosen_input[NAME_MAX + 1];
 	char chosen_output[NAME_MAX + 1];
 	struct export_job job;
 };
@@ -64,8 +63,6 @@ static int take_format(struct request *request)
 
 static int take_option(struct request *request, int option, char **argv)
 {
-	uint64_t pid;
-
 	switch (option) {
 	case 'f':
 		return take_format(request);
@@ -74,12 +71,6 @@ static int take_option(struct request *request, int option, char **argv)
 		return *optarg ? OPTIONS_GO_ON
 			       : cli_usage_error(&command_export,
 						 "-o takes a file's name, or - for stdout");
-	case OPTION_PID:
-		if (!units_parse_count(optarg, &pid) || !pid || pid > UINT32_MAX)
-			return cli_usage_error(&command_export,
-					       "--pid takes a process id, not '%s'", optarg);
-		request->shared.findings.filter.pid = pid;
-		return OPTIONS_GO_ON;
 	case OPTION_BOTTOM_UP:
 		request->job.bottom_up = true;
 		return OPTIONS_GO_ON;
@@ -134,7 +125,7 @@ static int parse(struct request *request, int argc, char **argv)
 		REPORT_LONG_OPTIONS,
 		{ "format", required_argument, NULL, 'f' },
 		{ "output", required_argument, NULL, 'o' },
-		{ "pid", required_argument, NULL, OPTION_PID },
+		{ "pid", required_argument, NULL, OPTION_PROCESS },
 		{ "bottom-up", no_argument, NULL, OPTION_BOTTOM_UP },
 		{ "large", required_argument, NULL, OPTION_LARGE },
 		{ 0 },
@@ -165,7 +156,7 @@ static bool stdout_is_redirected(void)
 static const char *choose_output(struct request *request)
 {
 	const char *path = request->input.path;
-	const char *name = path && strcmp(path, "-") != 0 ? text_file_name(path) : "memprobe";
+	const char *name = strcmp(path, "-") != 0 ? text_file_name(path) : "memprobe";
 	size_t length = strlen(name);
 
 	if (stdout_is_redirected())
@@ -182,8 +173,8 @@ static bool is_same_file(const char *one, const char *other)
 {
 	struct stat a, b;
 
-	return one && !stat(one, &a) && !stat(other, &b) && S_ISREG(a.st_mode) &&
-	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+	return !stat(one, &a) && !stat(other, &b) && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
 }
 
 static int open_output(const struct request *request, struct output_file *file, FILE **out,
@@ -234,7 +225,8 @@ static int convert(struct request *request, struct findings *findings, struct er
 				      job->sink, err);
 	if (result)
 		return result;
-	job->by = shared->text.by_given ? shared->text.by : sites_default_figure(findings->replay);
+	job->by_given = shared->text.by_given;
+	job->by = job->by_given ? shared->text.by : sites_default_figure(findings->replay);
 	result = findings_conclude(findings, job->by, err) ?: format->finish(job, err);
 	if (!result && (fflush(job->out) || ferror(job->out)))
 		return error_set(err, errno ?: EIO, "cannot write '%s'", request->output);
@@ -269,6 +261,8 @@ static int export(struct request *request)
 	struct export_job *job = &request->job;
 	struct error err;
 
+	if (input_choose(&request->input, request->chosen_input, &err))
+		return cli_fail(&err);
 	request->output = request->output ?: choose_output(request);
 
 	int result = open_output(request, &file, &job->out, &err)

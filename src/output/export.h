@@ -13,6 +13,7 @@ struct export_job {
 	FILE *out; /* the caller checks it for errors; nothing is buffered in it at `begin` */
 	const struct findings *findings;
 	enum figure by; /* settled before `finish` */
+	bool by_given;
 	bool bottom_up;
 	uint64_t large_bytes; /* an allocation of this size deserves an event of its own */
 
@@ -26,7 +27,7 @@ struct export_job {
 struct export_format {
 	const char *name;
 	const char *suffix; /* of a file's name */
-	const char *reader; /* a command that opens the file, or NULL */
+	const char *reader; /* what opens the file, or NULL */
 	bool binary;
 	bool unfolded; /* as if --no-fold were given */
 	bool unfiltered; /* it writes events as they are, so the replay's filter has no effect */
@@ -39,8 +40,23 @@ struct export_format {
 	void (*release)(void *state);
 };
 
+extern const struct export_format export_svg;
 extern const struct export_format export_folded;
+extern const struct export_format export_pprof;
+extern const struct export_format export_chrome;
+extern const struct export_format export_massif;
+extern const struct export_format export_heaptrack;
+extern const struct export_format export_perf;
+extern const struct export_format export_perf_pipe;
 extern const struct export_format export_perf, export_perf_pipe;
+extern const struct export_format export_svg;
+extern const struct export_format export_folded;
+extern const struct export_format export_pprof;
+extern const struct export_format export_chrome;
+extern const struct export_format export_massif;
+extern const struct export_format export_heaptrack;
+extern const struct export_format export_perf;
+extern const struct export_format export_perf_pipe;
 
 /* "estimate of resident growth", "incomplete recording", both, or NULL for exact figures. */
 const char *export_caveat(const struct findings *findings);
@@ -48,7 +64,10 @@ const char *export_caveat(const struct findings *findings);
 /* The recorded command on one printable line, for the caller to free. NULL without memory. */
 char *export_command(const struct findings *findings);
 
+/* Returns 0 or -ENOMEM. */
+int export_remark(struct notes *remarks, const char *text);
+
 /* Writes printable text so that it stays text in XML and HTML, between tags or in quotes. */
-void export_markup(FILE *out, const char *printable);
+void export_markup(FILE *out, const char *printable, size_t size);
 
 #endif
