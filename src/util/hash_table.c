@@ -5,11 +5,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "util/hash.h"
 
 enum {
-	FIRST_CAPACITY = 16
+	FIRST_CAPACITY = 16,
+	HUGE_PAGE_SIZE = 2 << 20,
 };
 
 static uint64_t *slot_at(const struct hash_table *table, size_t index)
@@ -40,6 +42,16 @@ static void copy_slot(const struct hash_table *table, uint64_t *to, const uint64
 	memcpy(to, from, table->slot_words * sizeof(*to));
 }
 
+/* In a large table nearly every look-up misses the TLB, unless the pages are huge. */
+static void ask_for_huge_pages(const struct hash_table *table)
+{
+	char *start = (char *)table->slots, *end = (char *)slot_at(table, table->capacity);
+	size_t lead = -(uintptr_t)start % HUGE_PAGE_SIZE;
+
+	if ((size_t)(end - start) >= lead + HUGE_PAGE_SIZE)
+		madvise(start + lead, end - start - lead, MADV_HUGEPAGE);
+}
+
 static int grow(struct hash_table *table)
 {
 	struct hash_table larger = *table;
@@ -48,6 +60,7 @@ static int grow(struct hash_table *table)
 	larger.slots = calloc(larger.capacity + 1, table->slot_words * sizeof(uint64_t));
 	if (!larger.slots)
 		return -ENOMEM;
+	ask_for_huge_pages(&larger);
 	/* Addresses are randomised, so a crafted file cannot aim its keys at one slot. */
 	if (!table->capacity)
 		larger.seed = hash_mix((uintptr_t)larger.slots);
@@ -72,6 +85,18 @@ void *hash_table_find(const struct hash_table *table, uint64_t key)
 	uint64_t *slot = slot_for(table, key);
 
 	return (key ? *slot != 0 : table->has_zero) ? slot + 1 : NULL;
+}
+
+void hash_table_prefetch(const struct hash_table *table, uint64_t key)
+{
+	if (!table->count)
+		return;
+
+	size_t home = home_of(table, key);
+
+	/* Probing and removal usually go on into the next slots. */
+	__builtin_prefetch(slot_at(table, home));
+	__builtin_prefetch(slot_at(table, (home + 2) & (table->capacity - 1)));
 }
 
 void *hash_table_insert(struct hash_table *table, uint64_t key, bool *added)

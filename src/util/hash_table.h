@@ -28,6 +28,9 @@ void hash_table_fini(struct hash_table *table);
 
 void *hash_table_find(const struct hash_table *table, uint64_t key);
 
+/* Starts fetching the memory that looking the key up will read. */
+void hash_table_prefetch(const struct hash_table *table, uint64_t key);
+
 /* Returns the key's value, zeroed if it is new, or NULL without memory. `added` may be NULL. */
 void *hash_table_insert(struct hash_table *table, uint64_t key, bool *added);
 
