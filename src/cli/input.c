@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/lookahead.h"
 #include "cli/cli.h"
 #include "event/tee.h"
 #include "store/recording.h"
@@ -204,8 +205,14 @@ static int check_filter(const struct replay *replay, struct error *err)
 int input_replay(const struct input *input, struct catalog *catalog, struct replay *replay,
 		 struct sink *sink, struct error *err)
 {
+	struct lookahead lookahead;
 	struct tee tee;
 
 	sink = sink ? tee_init(&tee, replay_sink(replay), sink) : replay_sink(replay);
-	return input_read(input, catalog, sink, err) ?: replay_finish(replay, err) ?: check_filter(replay, err);
+
+	int result = input_read(input, catalog, lookahead_init(&lookahead, replay, sink), err);
+
+	result = result ?: lookahead_flush(&lookahead, err);
+	result = result ?: replay_finish(replay, err);
+	return result ?: check_filter(replay, err);
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
 
+#include "analysis/lookahead.h"
 #include "analysis/tally.h"
 #include "scene.h"
 #include "unit.h"
 #include "util/clock.h"
+#include "util/macros.h"
 
 #define SCENE(name, ...)                       \
 	CLEANUP(scene_fini) struct scene name; \
@@ -177,6 +179,31 @@ TEST(resident_memory_adds_up_over_running_processes)
 	scene_send(&scene, (struct event){ EVENT_RESIDENT, .amount = 999 });
 	ck_assert_uint_eq(replay_overview(scene.findings.replay)->resident_bytes, 100);
 	ck_assert_uint_eq(replay_overview(scene.findings.replay)->peak_resident_bytes, 150);
+}
+
+TEST(looking_ahead_loses_and_reorders_nothing)
+{
+	SCENE(scene, 0);
+	struct replay *replay = scene.findings.replay;
+	struct lookahead lookahead;
+	struct sink *sink = lookahead_init(&lookahead, replay, replay_sink(replay));
+	const uint64_t blocks = 20000;
+	struct error err;
+	int failed = 0;
+
+	for (uint64_t i = 0; i < 2 * blocks; i++) {
+		struct event event = {
+			i < blocks ? EVENT_ALLOCATION : EVENT_RELEASE, SCENE_PID, SCENE_PID,
+			.block = { .address = MIN(i, 2 * blocks - 1 - i), .size = 1 }
+		};
+
+		failed |= sink->take(sink, &event, &err);
+	}
+	ck_assert_uint_lt(totals_of(&scene).frees, blocks);
+	ck_assert_int_eq(failed | lookahead_flush(&lookahead, &err), 0);
+	ck_assert_uint_eq(totals_of(&scene).frees, blocks);
+	ck_assert_uint_eq(totals_of(&scene).peak_bytes, blocks);
+	ck_assert_uint_eq(totals_of(&scene).temporary, 1);
 }
 
 TEST(the_tally_counts_other_heaps_and_losses)
