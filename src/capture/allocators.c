@@ -263,7 +263,7 @@ int allocators_finish(struct allocators *allocators, struct error *err)
 
 	for (size_t i = 0;
 	     !result && sightings_missing(allocators->plan_options.sightings, i, &missing); i++)
-		result = emit_warning(emitter, false, err, "%s", missing.message);
+		result = emit_warning(emitter, missing.code != ENOENT, err, "%s", missing.message);
 	if (result || allocators->found_any)
 		return result;
 	return emit_warning(

@@ -6,6 +6,7 @@
 
 #include "capture/census.h"
 #include "capture/memory_calls.h"
+#include "capture/pacer.h"
 #include "capture/target.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -26,6 +27,7 @@ struct capture {
 	struct taps *lookout; /* on the whole machine, while a process is awaited */
 	struct follower follower;
 	struct memory_calls *memory_calls;
+	struct pacer *pacer;
 	struct census census;
 	int cgroup_folder;
 	uint32_t main_pid;
@@ -182,6 +184,34 @@ static int find_target(struct capture *capture, const struct launch *launch, str
 	}
 }
 
+static int start_pacing(struct capture *capture, const struct launch *launch, struct error *err)
+{
+	const struct tap *tap = taps_heaviest(capture->follower.taps);
+	CLEANUP(vector_fini) pid_list pids = { 0 };
+
+	if (!tap || capture->options->unpaced || feed_is_real_time(capture->feed) ||
+	    capture->follower.scope != TAP_THREADS ||
+	    (launch->pid && program_changes_credentials(launch->path, launch->uid, launch->gid)))
+		return 0;
+	hash_table_for_each(struct process *, process, &capture->tasks.processes)
+		if (vector_push(&pids, (*process)->pid))
+			return error_no_memory(err);
+	return pacer_new(capture->feed, &tap->attr, &pids, &capture->pacer, err);
+}
+
+static int stop_pacing(struct capture *capture, struct error *err)
+{
+	uint32_t denied_pid = capture->pacer ? pacer_denied_pid(capture->pacer) : 0;
+
+	pacer_free(TAKE(capture->pacer));
+	if (!denied_pid)
+		return 0;
+	return emit_warning(
+		&capture->emitter, false, err,
+		"process %u ran a set-user-ID program, which gains no privilege while memprobe paces it: record with --no-pacing or with sudo",
+		denied_pid);
+}
+
 /* Descriptors number taps × CPUs × threads, and this thread must keep up with all the targets'. */
 static void take_what_is_allowed(void)
 {
@@ -247,7 +277,7 @@ int capture_open(const struct capture_options *options, const struct launch *lau
 	catalog->run.start_ns = capture->emitter.now_ns;
 	take_what_is_allowed();
 
-	int result = open_stages(capture, err) ?: find_target(capture, launch, err);
+	int result = open_stages(capture, err) ?: find_target(capture, launch, err) ?: start_pacing(capture, launch, err);
 
 	if (!result)
 		*opened = TAKE(capture);
@@ -258,6 +288,7 @@ void capture_close(struct capture *capture)
 {
 	if (!capture)
 		return;
+	pacer_free(capture->pacer);
 	taps_free(capture->lookout);
 	taps_free(capture->follower.taps);
 	feed_close(capture->feed);
@@ -402,9 +433,11 @@ int capture_finish(struct capture *capture, struct error *err)
 {
 	struct allocators *allocators = capture->follower.allocators;
 	uint64_t merged_ns = 0;
-	int result = 0;
-
 	capture->stop_ns = clock_now_ns();
+	taps_disable(capture->follower.taps);
+
+	int result = stop_pacing(capture, err);
+
 	taps_stop(capture->follower.taps);
 	feed_stop(capture->feed);
 	while (!result && merged_ns != UINT64_MAX)

@@ -31,6 +31,7 @@ struct capture_options {
 	bool mappings; /* record the mmap heap */
 	bool switches;
 	bool debuginfod;
+	bool unpaced; /* rather lose samples than trace the target: see pacer.h */
 };
 
 /* Frees the lists. */

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,7 +14,6 @@
 #include "util/macros.h"
 #include "util/units.h"
 
-#define BACKLOG_PAUSE_BYTES (128 * MIB)
 #define BACKLOG_LIMIT_BYTES (512 * MIB)
 /* A record is stamped before it is written. Only the same CPU can be sure that it has been. */
 #define UNPINNED_MARGIN_NS (20 * NS_PER_MS)
@@ -160,8 +160,7 @@ static bool drain_samples(struct drainer *drainer)
 	return any;
 }
 
-/* Without real-time priority, a short time slice lets the thread preempt others (Linux 6.12). */
-static void ask_for_short_slices(void)
+void thread_ask_for_short_slices(void)
 {
 	struct {
 		uint32_t size, policy;
@@ -169,7 +168,10 @@ static void ask_for_short_slices(void)
 		int32_t nice;
 		uint32_t priority;
 		uint64_t runtime_ns, deadline_ns, period_ns;
-	} attr = { .size = sizeof(attr), .policy = SCHED_OTHER, .runtime_ns = 100 * NS_PER_US };
+	} attr = { .size = sizeof(attr),
+		   .policy = SCHED_OTHER,
+		   .nice = getpriority(PRIO_PROCESS, 0),
+		   .runtime_ns = 100 * NS_PER_US };
 
 	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
@@ -186,7 +188,7 @@ static void *drainer_run(void *argument)
 	bool last = false;
 
 	if (!drainer->real_time)
-		ask_for_short_slices();
+		thread_ask_for_short_slices();
 	while (!last) {
 		bool pausing = drainer->paused_until_ns;
 		eventfd_t wakeups = 0;

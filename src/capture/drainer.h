@@ -27,6 +27,9 @@ enum {
 	RECORD_THREAD_PAUSED = PERF_RECORD_MISC_EXT_RESERVED,
 };
 
+/* Past this much in the backlogs, the targets are held back. */
+#define BACKLOG_PAUSE_BYTES ((size_t)128 << 20)
+
 /* Every event's sample_type has these and nothing that comes between them. */
 #define SAMPLE_COMMON_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
@@ -70,6 +73,9 @@ void drainer_join(struct drainer *drainer);
 
 /* Of a joined drainer, or one that never started. Closes the rings too. */
 void drainer_fini(struct drainer *drainer);
+
+/* Without real-time priority, short slices let the calling thread preempt others (Linux 6.12). */
+void thread_ask_for_short_slices(void);
 
 /* The time of a record of one of our events, header included. */
 uint64_t drained_record_time(struct cursor record);

@@ -21,6 +21,8 @@
 enum {
 	WAKEUPS_PER_RING = 8,
 	RECORDS_PER_CLOCK_CHECK = 256,
+	SAMPLE_BYTES =
+		SAMPLED_STACK_BYTES + 1024, /* with its fields, and the small records around it */
 };
 
 /* A backlog that has a record to merge. */
@@ -35,6 +37,7 @@ struct feed {
 	struct drain_shared shared;
 	struct drainer *drainers;
 	size_t count;
+	size_t ring_bytes;
 	struct lane *lanes;
 	bool more_to_merge;
 	bool records_wait; /* for a CPU that has not been drained since they were made */
@@ -65,6 +68,7 @@ static int open_rings(struct feed *feed, size_t size, struct error *err)
 	}
 	if (result)
 		close_rings(feed);
+	feed->ring_bytes = size;
 	return result;
 }
 
@@ -149,6 +153,27 @@ int feed_cpu(const struct feed *feed, size_t cpu_index)
 int feed_ring_descriptor(const struct feed *feed, size_t cpu_index, enum ring_kind kind)
 {
 	return ring_descriptor(feed->drainers[cpu_index].rings[kind]);
+}
+
+bool feed_is_real_time(const struct feed *feed)
+{
+	return feed->drainers[0].real_time;
+}
+
+size_t feed_capacity(const struct feed *feed)
+{
+	return feed->ring_bytes / SAMPLE_BYTES;
+}
+
+size_t feed_room(const struct feed *feed)
+{
+	size_t fullest = 0;
+
+	if (feed->shared.backlog_bytes > BACKLOG_PAUSE_BYTES)
+		return 0;
+	for (size_t i = 0; i < feed->count; i++)
+		fullest = MAX(fullest, ring_fill(feed->drainers[i].rings[RING_SAMPLES]));
+	return (feed->ring_bytes - MIN(fullest, feed->ring_bytes)) / SAMPLE_BYTES;
 }
 
 void feed_wait(struct feed *feed)

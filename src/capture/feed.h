@@ -22,6 +22,13 @@ size_t feed_cpu_count(const struct feed *feed);
 int feed_cpu(const struct feed *feed, size_t cpu_index);
 int feed_ring_descriptor(const struct feed *feed, size_t cpu_index, enum ring_kind kind);
 
+/* Whether the drainers can hold the targets off by priority. */
+bool feed_is_real_time(const struct feed *feed);
+
+/* How many samples with a stack a ring holds, and how many more are sure to fit now in any. */
+size_t feed_capacity(const struct feed *feed);
+size_t feed_room(const struct feed *feed);
+
 /* Sleeps until there may be something to merge, for 50 ms at most. */
 void feed_wait(struct feed *feed);
 

@@ -84,6 +84,7 @@ static int enter(struct hits *hits, struct thread *thread, const struct sample *
 		.heap = state->heap,
 		.function = state->function,
 		.result_is_stored = site->result_is_stored,
+		.always_returns = site->always_returns,
 		.sp = values[FIELD_SP],
 		.pointer = values[FIELD_POINTER],
 	};

@@ -70,6 +70,15 @@ bool account_of_sudo(struct account *account)
 	return true;
 }
 
+bool program_changes_credentials(const char *program, uid_t uid, gid_t gid)
+{
+	struct stat status;
+
+	return stat(program, &status) == 0 &&
+	       (((status.st_mode & S_ISUID) && status.st_uid != uid) ||
+		((status.st_mode & S_ISGID) && status.st_gid != gid));
+}
+
 static int check_executable(const char *path)
 {
 	struct stat status;

@@ -22,6 +22,9 @@ int account_look_up(const char *user, struct account *account, struct error *err
 /* The user who ran sudo. False when not root, or not under sudo. */
 bool account_of_sudo(struct account *account);
 
+/* Whether the program is set-user-ID or set-group-ID to other ids than these. */
+bool program_changes_credentials(const char *program, uid_t uid, gid_t gid);
+
 struct launch_options {
 	char *const *command;
 	const struct account *account; /* NULL to stay who we are */

@@ -192,8 +192,11 @@ static enum nesting nesting_in(const struct pairing *pairing, const struct pendi
 {
 	const struct catalog *catalog = pairing->emitter->catalog;
 
+	/* Before glibc 2.34, the first call jumps through a hook and back to its own entry. */
+	bool may_restart = call->always_returns && call->size == outer->call.size;
+
 	if (!may_enclose(outer, call->sp) ||
-	    (outer->call.sp == call->sp && outer->call.function == call->function))
+	    (outer->call.sp == call->sp && outer->call.function == call->function && !may_restart))
 		return NESTING_NONE;
 	if (call->nests_by_sp)
 		return NESTING_DIRECT;

@@ -20,7 +20,8 @@ struct call {
 	enum call_kind kind;
 	uint16_t heap;
 	uint32_t function; /* any number that tells this function from the others */
-	bool result_is_stored; /* see struct probe_site */
+	bool result_is_stored; /* for these two, see struct probe_site */
+	bool always_returns;
 	/* Set where stacks are too poor to tell nesting: a lower `sp` then means a nested call. */
 	bool nests_by_sp;
 	uint64_t sp; /* at the function's first instruction; its return must bring the same */

@@ -15,38 +15,44 @@ bool pause_thread(uint32_t tid)
 	return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
 }
 
-/* A tracer must collect a dead thread before its parent can. Our own child is left to `launch`. */
-static bool collect(pid_t tid)
+static bool is_own_child(uint32_t tid)
 {
 	struct procfs_status status;
 
-	if (procfs_status(tid, &status) == 0 && status.pid == (uint32_t)tid &&
-	    status.parent_pid == (uint32_t)getpid())
-		return false;
-	return waitpid(tid, NULL, WNOHANG | __WALL | __WNOTHREAD) == tid;
+	return procfs_status(tid, &status) == 0 && status.pid == tid &&
+	       status.parent_pid == (uint32_t)getpid();
+}
+
+int tracee_next_report(bool wait, struct tracee_report *report)
+{
+	const int whom = __WALL | __WNOTHREAD;
+	siginfo_t info = { 0 };
+
+	if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOWAIT | whom | (wait ? 0 : WNOHANG)))
+		return errno == EINTR ? 0 : -errno;
+	*report = (struct tracee_report){ .tid = info.si_pid,
+					  .status = info.si_status,
+					  .ended = info.si_code != CLD_TRAPPED };
+	if (!report->tid)
+		return 0;
+	if (!report->ended || !is_own_child(report->tid))
+		report->collected =
+			waitid(P_PID, report->tid, &info,
+			       (report->ended ? WEXITED : WSTOPPED) | WNOHANG | whom) == 0;
+	return 1;
 }
 
 bool pause_end_all(void)
 {
-	for (;;) {
-		siginfo_t info = { 0 };
+	struct tracee_report report;
+	int result;
 
-		if (waitid(P_ALL, 0, &info,
-			   WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD))
-			return true;
-		if (!info.si_pid)
-			return false;
-		if (info.si_code != CLD_TRAPPED) {
-			if (!collect(info.si_pid))
-				return false;
-			continue;
-		}
-
+	while ((result = tracee_next_report(false, &report)) > 0 && report.collected) {
 		/* A thread that stopped to receive a signal must still receive it. */
-		unsigned long signal =
-			info.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : info.si_status;
+		unsigned long signal_number = report.status >> 8 ? 0 : report.status;
 
-		if (ptrace(PTRACE_DETACH, info.si_pid, NULL, signal))
-			return false;
+		if (!report.ended)
+			ptrace(PTRACE_DETACH, report.tid, NULL, signal_number);
 	}
+	return result < 0;
 }

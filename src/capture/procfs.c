@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 
 #include "util/cleanup.h"
 #include "util/file.h"
@@ -23,11 +24,11 @@ static int read_entry(uint32_t tid, const char *entry, char **text)
 	return file_read(path, 4 * MIB, text, NULL);
 }
 
-static uint32_t status_number(const char *text, const char *label)
+static uint64_t status_number(const char *text, const char *label, int base)
 {
 	const char *line = strstr(text, label);
 
-	return line ? strtoul(line + strlen(label), NULL, 10) : 0;
+	return line ? strtoull(line + strlen(label), NULL, base) : 0;
 }
 
 int procfs_status(uint32_t tid, struct procfs_status *status)
@@ -39,19 +40,34 @@ int procfs_status(uint32_t tid, struct procfs_status *status)
 	if (result)
 		return result;
 	snprintf(status->name, sizeof(status->name), "%.*s", (int)strlen(name) - 1, name);
-	status->pid = status_number(text, "\nTgid:");
-	status->parent_pid = status_number(text, "\nPPid:");
+	status->pid = status_number(text, "\nTgid:", 10);
+	status->parent_pid = status_number(text, "\nPPid:", 10);
+	status->stop_pending = status_number(text, "\nSigPnd:", 16) >> (SIGSTOP - 1) & 1;
 	return 0;
+}
+
+static bool read_state(uint32_t tid, char *state, unsigned int *flags)
+{
+	CLEANUP(free) char *text = NULL;
+	const char *after_name = read_entry(tid, "stat", &text) ? NULL : strrchr(text, ')');
+
+	return after_name && sscanf(after_name, ") %c %*d %*d %*d %*d %*d %u", state, flags) == 2;
 }
 
 bool procfs_is_running(uint32_t tid)
 {
-	CLEANUP(free) char *text = NULL;
-	const char *after_name = read_entry(tid, "stat", &text) ? NULL : strrchr(text, ')');
 	unsigned int flags;
+	char state;
 
-	return after_name && sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags) == 1 &&
-	       !(flags & KERNEL_PF_EXITING);
+	return read_state(tid, &state, &flags) && !(flags & KERNEL_PF_EXITING);
+}
+
+bool procfs_is_runnable(uint32_t tid)
+{
+	unsigned int flags;
+	char state;
+
+	return read_state(tid, &state, &flags) && state == 'R';
 }
 
 int procfs_resident_bytes(uint32_t pid, uint64_t *bytes)

@@ -14,12 +14,16 @@ struct procfs_status {
 	char name[64];
 	uint32_t pid; /* of the process that the thread belongs to */
 	uint32_t parent_pid;
+	bool stop_pending; /* a SIGSTOP for this very thread */
 };
 
 int procfs_status(uint32_t tid, struct procfs_status *status);
 
 /* False once the thread has begun to exit. */
 bool procfs_is_running(uint32_t tid);
+
+/* Whether it is on a CPU or waiting for one. */
+bool procfs_is_runnable(uint32_t tid);
 
 int procfs_resident_bytes(uint32_t pid, uint64_t *bytes);
 

@@ -19,7 +19,7 @@ struct ring {
 	struct perf_mmap *map;
 	int fd;
 	bool reading;
-	const uint8_t *data; /* where the first record was found */
+	const uint8_t *_Atomic data; /* where the first record was found */
 	size_t size;
 	size_t position;
 	uint8_t joined[UINT16_MAX];
@@ -141,6 +141,19 @@ void ring_close(struct ring *ring)
 int ring_descriptor(const struct ring *ring)
 {
 	return ring->fd;
+}
+
+size_t ring_fill(const struct ring *ring)
+{
+	const uint8_t *data = ring->data;
+
+	if (!data)
+		return 0;
+
+	const struct perf_event_mmap_page *control = (const void *)(data - sysconf(_SC_PAGESIZE));
+	uint64_t tail = __atomic_load_n(&control->data_tail, __ATOMIC_ACQUIRE);
+
+	return __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - tail;
 }
 
 bool ring_next(struct ring *ring, struct cursor *record)

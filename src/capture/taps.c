@@ -65,10 +65,14 @@ struct taps *taps_new(struct feed *feed, enum tap_scope scope, int cgroup_folder
 	return taps;
 }
 
-void taps_stop(struct taps *taps)
+void taps_disable(struct taps *taps)
 {
 	vector_for_each(opening, &taps->openings)
 		ioctl(opening->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void taps_stop(struct taps *taps)
+{
 	vector_for_each(opening, &taps->openings) {
 		uint64_t count;
 
@@ -291,6 +295,14 @@ int taps_open(struct taps *taps, const uint32_t *pids, size_t pid_count, bool at
 	while (taps->opened_count < taps->taps.count)
 		taps->taps.items[taps->opened_count++].ready_ns = ready_ns;
 	return result;
+}
+
+const struct tap *taps_heaviest(const struct taps *taps)
+{
+	vector_for_each(tap, &taps->taps)
+		if (tap->attr.sample_stack_user)
+			return tap;
+	return NULL;
 }
 
 int taps_follow_fork(struct taps *taps, const struct task_record *fork, uint64_t time_ns,

@@ -48,6 +48,9 @@ int taps_add(struct taps *taps, const struct tap *tap, struct error *err);
 int taps_open(struct taps *taps, const uint32_t *pids, size_t pid_count, bool at_exec,
 	      struct error *err);
 
+/* The first tap that samples stacks, or NULL. */
+const struct tap *taps_heaviest(const struct taps *taps);
+
 /* A task made while its creator was still being tapped gets the taps that it did not inherit. */
 int taps_follow_fork(struct taps *taps, const struct task_record *fork, uint64_t time_ns,
 		     struct error *err);
@@ -62,6 +65,9 @@ const struct tap *taps_identify(struct taps *taps, const struct fed_record *fed,
 
 /* Whether a record other than a sample comes from one of these taps. */
 bool taps_own_record(const struct taps *taps, const struct kernel_record *record);
+
+/* No more samples are made. */
+void taps_disable(struct taps *taps);
 
 /* Closes every descriptor, for good. */
 void taps_stop(struct taps *taps);

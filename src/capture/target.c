@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/target.h"
 
-#include <sys/stat.h>
-
 #include "elf/dependencies.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -64,15 +62,6 @@ int target_describe(struct catalog *catalog, uint32_t pid, struct error *err)
 	return 0;
 }
 
-static bool changes_credentials(const char *program, uint32_t uid, uint32_t gid)
-{
-	struct stat status;
-
-	return stat(program, &status) == 0 &&
-	       (((status.st_mode & S_ISUID) && status.st_uid != uid) ||
-		((status.st_mode & S_ISGID) && status.st_gid != gid));
-}
-
 int target_find_launched(struct follower *follower, const struct launch *launch, struct error *err)
 {
 	struct tasks *tasks = follower->tasks;
@@ -80,7 +69,7 @@ int target_find_launched(struct follower *follower, const struct launch *launch,
 				       PROCESS_LAUNCHED, err)
 			     ?: tasks_add_thread(tasks, launch->pid, launch->pid, err);
 
-	if (!result && changes_credentials(launch->path, launch->uid, launch->gid))
+	if (!result && program_changes_credentials(launch->path, launch->uid, launch->gid))
 		result = emit_warning(
 			tasks->emitter, true, err,
 			"'%s' is set-user-ID or set-group-ID, so the kernel hides it from its tracer: record it with --user root, or attach with -p",

@@ -167,6 +167,7 @@ const struct command command_record = {
 		"                       how to see a function's result\n"
 		"  --symbols FILE       symbols for a stripped program\n"
 		"  --debuginfod         fetch debug information from DEBUGINFOD_URLS\n"
+		"  --no-pacing          without root: risk losing events rather than ptrace the target\n"
 		"  --ring SIZE          keep only the latest history; write it at the end and on SIGUSR1\n"
 		"  --split SECONDS      write successive recordings that each open alone\n",
 	.run = run_record,

@@ -28,6 +28,7 @@ enum {
 	OPTION_LIB,
 	OPTION_SYMBOLS,
 	OPTION_DEBUGINFOD,
+	OPTION_NO_PACING,
 };
 
 static const struct option long_options[] = {
@@ -48,6 +49,7 @@ static const struct option long_options[] = {
 	{ "lib", required_argument, NULL, OPTION_LIB },
 	{ "symbols", required_argument, NULL, OPTION_SYMBOLS },
 	{ "debuginfod", no_argument, NULL, OPTION_DEBUGINFOD },
+	{ "no-pacing", no_argument, NULL, OPTION_NO_PACING },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -139,6 +141,9 @@ static int take_option(int option, struct session *session, struct destination_o
 			    "--ring", "a size of at least 64K, such as 16M");
 	case OPTION_MMAP:
 		options->mappings = true;
+		return STATUS_OK;
+	case OPTION_NO_PACING:
+		options->unpaced = true;
 		return STATUS_OK;
 	case OPTION_SWITCHES:
 		options->switches = true;

@@ -38,6 +38,10 @@ def probes_of(pid):
     return [line for line in uprobe_events() if f":memprobe_{pid}_" in line]
 
 
+def state_of(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
 def system_libc():
     return Path(re.search(r"/\S+/libc\.so\.6", Path("/proc/self/maps").read_text())[0])
 

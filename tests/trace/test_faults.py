@@ -10,11 +10,10 @@ import subprocess
 from pathlib import Path
 
 import harness
-from harness import MEMPROBE, probes_of, read_until, tell, total_in
+from harness import MEMPROBE, probes_of, read_until, state_of, tell, total_in
 
-
-def state_of(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+CHUNK_HEADER_BYTES = 16
 
 
 class Faults(harness.Case):
@@ -210,9 +209,13 @@ class AsRoot(harness.Case):
         self.need("zstd")
         secret = "correct-horse-battery-staple"
         recording = self.record(self.compile("worker.c"), input=f"leak 5 {secret}\n", env={**os.environ, "SECRET": secret})
-        stored, plain = recording.read_bytes(), b""
-        for frame in stored.split(b"\x28\xb5\x2f\xfd")[1:]:
-            plain += self.run_command("zstd", "-dcq", input=b"\x28\xb5\x2f\xfd" + frame, text=False, status=None).stdout
+        stored, stream = recording.read_bytes(), b""
+        at = stored.index(ZSTD_MAGIC) - CHUNK_HEADER_BYTES
+        while at < len(stored):
+            size = int.from_bytes(stored[at + 8:at + 12], "little")
+            stream += stored[at + CHUNK_HEADER_BYTES:][:size]
+            at += CHUNK_HEADER_BYTES + size
+        plain = self.run_command("zstd", "-dcq", input=stream, text=False, status=None).stdout
         self.assertIn(b"worker.c", stored + plain)
         self.assertNotIn(secret.encode(), stored + plain)
 

@@ -2,8 +2,11 @@
 """An ordinary user's recordings, on the probes that root installed."""
 
 import contextlib
+import os
 import resource
+import select
 import shutil
+import signal
 import sys
 
 import harness
@@ -65,6 +68,50 @@ class Rootless(harness.Case):
         worker.stdin.close()
         self.assertEqual(recorder.wait(timeout=60), 0)
         self.assertEqual(total_in(self.report("out"), "leak", "allocations"), 100)
+
+    def start_paced(self, *commands):
+        recorder = self.start(self.own_copy, "record", "-o", "out", self.compile("worker.c"), **as_nobody())
+        recorder.program_pid = int(recorder.stdout.readline())
+        tell(recorder, *commands)
+        return recorder
+
+    def test_threads_that_wake_together(self):
+        recorder = self.start_paced("hire 16", *["shift 300"] * 10)
+        recorder.stdin.close()
+        self.assertEqual(recorder.wait(timeout=60), 0)
+        self.assertEqual(total_in(self.report("out"), "leak", "allocations"), 48000)
+
+    def test_paced_program_is_never_left_stopped(self):
+        for number in signal.SIGKILL, signal.SIGHUP:
+            recorder = self.start_paced("busy 8")
+            print("churn 100000", file=recorder.stdin, flush=True)
+            recorder.send_signal(signal.SIGSTOP)
+            self.wait_until(lambda: harness.state_of(recorder.program_pid) == "t", "the pacer's stop")
+            recorder.send_signal(number)
+            recorder.send_signal(signal.SIGCONT)
+            recorder.wait(timeout=60)
+            self.assertEqual(recorder.stdout.readline(), "done\n")
+            tell(recorder, "churn 1000")
+
+    def test_signals_and_job_control_reach_a_paced_program(self):
+        recorder = self.start_paced("busy 2")
+        os.kill(recorder.program_pid, signal.SIGSTOP)
+        self.wait_until(lambda: harness.state_of(recorder.program_pid) == "t", "the program to stop")
+        print("leak 1", file=recorder.stdin, flush=True)
+        self.assertEqual(select.select([recorder.stdout], [], [], 0.2)[0], [])
+        os.kill(recorder.program_pid, signal.SIGCONT)
+        self.assertEqual(recorder.stdout.readline(), "done\n")
+        os.kill(recorder.program_pid, signal.SIGUSR1)
+        self.assertEqual(recorder.wait(timeout=60), 128 + signal.SIGUSR1)
+
+    def test_family_of_a_paced_program(self):
+        family, leaky = self.compile("family.c"), self.compile("leaky.c")
+        for scene in "vfork", "exec", "spawn":
+            self.run_as_nobody(family, scene, leaky)
+            self.assertEqual(total_in(self.report("out"), "serve", "allocations"), 2000, scene)
+
+    def test_no_pacing_leaves_the_program_untraced(self):
+        self.assertRegex(self.run_as_nobody("--no-pacing", "cat", "/proc/self/status").stdout, r"TracerPid:\s0")
 
     def test_another_users_process_is_refused(self):
         self.assertIn("sudo", self.run_as_nobody("-p", self.start("sleep", "60").pid, status=125).stderr)
