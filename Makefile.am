@@ -11,7 +11,7 @@ bin_PROGRAMS = memprobe
 noinst_LIBRARIES = libmemprobe.a
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = m4/build-libperf tests/programs tests/trace
+EXTRA_DIST = bootstrap m4/build-libperf tests/programs tests/trace
 dist_man_MANS =
 nodist_libmemprobe_a_SOURCES =
 

@@ -10,7 +10,7 @@ ENVIRONMENT = {**os.environ, "PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}
 
 
 def loop(folder, scale, *words):
-    program = Path(folder) / "loop"
+    program = Path(folder).resolve() / "loop"
     if not program.exists():
         subprocess.run(["gcc", "-O2", "-g", "-pthread", HERE / "loop.c", "-o", program], check=True)
     return [str(program), str(int(300000 * scale)), *words]
@@ -36,7 +36,7 @@ print(len(json.loads(json.dumps(rows))))"""]
 
 
 def compiler(_folder, scale):
-    return ["g++", "-O2", "-fsyntax-only" if scale < 1 else "-S", *[str(HERE / "unit.cpp")] * max(1, int(scale))]
+    return ["g++", "-O0", "-S", *[str(HERE / "unit.cpp")] * max(1, int(scale))]
 
 
 ALL = {"loop": loop, "sqlite3": sqlite, "python3": python, "g++": compiler, "16 threads": threads}
