@@ -79,3 +79,4 @@ include m4/perf.am
 include m4/capture.am
 include m4/memory.am
 include m4/vm.am
+include m4/trust.am
