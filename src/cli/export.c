@@ -12,16 +12,18 @@
 #include "util/text.h"
 
 #define RECORDING_SUFFIX ".memprobe"
+#define DEFAULT_HTML_BYTES (9 * MIB)
 #define DEFAULT_LARGE_BYTES (128 * KIB)
 
 static const struct export_format *const formats[] = {
-	&export_svg,	&export_folded,	   &export_pprof, &export_chrome,
-	&export_massif, &export_heaptrack, &export_perf,  &export_perf_pipe,
+	&export_html,	&export_svg,	   &export_folded, &export_pprof,     &export_chrome,
+	&export_massif, &export_heaptrack, &export_perf,   &export_perf_pipe,
 };
 
 enum {
 	OPTION_BOTTOM_UP = OPTION_FIRST_OWN,
 	OPTION_LARGE,
+	OPTION_MAX_SIZE,
 };
 
 struct request {
@@ -61,6 +63,14 @@ static int take_format(struct request *request)
 	return complain_about_format(optarg);
 }
 
+static int take_size(const char *name, uint64_t *bytes)
+{
+	if (units_parse_bytes(optarg, bytes))
+		return OPTIONS_GO_ON;
+	return cli_usage_error(&command_export, "--%s takes a size such as 64K or 2M, not '%s'",
+			       name, optarg);
+}
+
 static int take_option(struct request *request, int option, char **argv)
 {
 	switch (option) {
@@ -75,11 +85,9 @@ static int take_option(struct request *request, int option, char **argv)
 		request->job.bottom_up = true;
 		return OPTIONS_GO_ON;
 	case OPTION_LARGE:
-		if (units_parse_bytes(optarg, &request->job.large_bytes))
-			return OPTIONS_GO_ON;
-		return cli_usage_error(&command_export,
-				       "--large takes a size such as 4096, 64K or 1.5G, not '%s'",
-				       optarg);
+		return take_size("large", &request->job.large_bytes);
+	case OPTION_MAX_SIZE:
+		return take_size("max-size", &request->job.html_bytes);
 	case OPTION_JSON:
 	case OPTION_TOP:
 		return cli_usage_error(&command_export, "--%s is an option of 'memprobe report'",
@@ -128,6 +136,7 @@ static int parse(struct request *request, int argc, char **argv)
 		{ "pid", required_argument, NULL, OPTION_PROCESS },
 		{ "bottom-up", no_argument, NULL, OPTION_BOTTOM_UP },
 		{ "large", required_argument, NULL, OPTION_LARGE },
+		{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 		{ 0 },
 	};
 
@@ -280,7 +289,8 @@ static int export(struct request *request)
 
 static int run(int argc, char **argv)
 {
-	struct request request = { .job.large_bytes = DEFAULT_LARGE_BYTES };
+	struct request request = { .job.html_bytes = DEFAULT_HTML_BYTES,
+				   .job.large_bytes = DEFAULT_LARGE_BYTES };
 	int status = parse(&request, argc, argv);
 
 	if (status == OPTIONS_GO_ON)
@@ -311,6 +321,7 @@ const struct command command_export = {
 		"  --by FIGURE          peak, unfreed, allocations, bytes or temporary\n"
 		"  --bottom-up          start flame graphs at the sites, not at main\n"
 		"  --large SIZE         chrome: show allocations from this size up (128K)\n"
+		"  --max-size SIZE      html: give up detail to stay within this size (9M)\n"
 		"  --skip PATTERN       fold matching functions into their callers\n"
 		"  --no-fold            keep allocators, standard libraries and wrappers\n"
 		"\n"

@@ -3,18 +3,15 @@
  * Trace-event JSON, for Perfetto and chrome://tracing. Times are CLOCK_MONOTONIC microseconds.
  * Counters and thread slices are written as they pass; what needs names waits for the end.
  */
-#include <jansson.h>
-
 #include "output/export.h"
+#include "output/export_json.h"
 #include "util/clock.h"
 #include "util/macros.h"
-#include "util/text.h"
 #include "util/units.h"
 
 #define SHORTEST_WINDOW_NS (100 * NS_PER_US)
 
 enum {
-	STYLE = JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16),
 	WINDOWS_PER_RUN = 5000, /* a window grows to this part of the time gone by */
 	MAX_LARGE_BLOCKS = 20000,
 	MAX_SHOWN_FRAMES = 24,
@@ -57,45 +54,25 @@ static double microseconds(uint64_t ns)
 	return (double)ns / NS_PER_US;
 }
 
-static json_int_t number(uint64_t value)
-{
-	return MIN(value, (uint64_t)INT64_MAX);
-}
-
-static json_t *text_of(const char *bytes)
-{
-	CLEANUP(free) char *printable = text_printable(bytes);
-
-	return printable ? json_string(printable) : NULL;
-}
-
-static void write_value(struct chrome *chrome, json_t *value)
-{
-	CLEANUP(free) char *text = json_dumps(value, STYLE);
-
-	chrome->failed |= !text;
-	fputs(text ?: "", chrome->out);
-	json_decref(value);
-}
-
 /* Takes over `name` and `details`, an object of further members. */
 static void write_event(struct chrome *chrome, const char *phase, json_t *name, uint32_t pid,
 			uint32_t tid, uint64_t time_ns, json_t *details)
 {
-	json_t *event = json_pack("{so ss sI sI sf}", "name", name, "ph", phase, "pid", number(pid),
-				  "tid", number(tid), "ts", microseconds(time_ns));
+	json_t *event =
+		json_pack("{so ss sI sI sf}", "name", name, "ph", phase, "pid", (json_int_t)pid,
+			  "tid", (json_int_t)tid, "ts", microseconds(time_ns));
 
 	chrome->failed |= json_object_update(event, details) != 0;
 	json_decref(details);
 	fputs(chrome->started ? ",\n" : "{\"traceEvents\":[\n", chrome->out);
 	chrome->started = true;
-	write_value(chrome, event);
+	chrome->failed |= export_json_write(chrome->out, event) != 0;
 }
 
 static void write_point(struct chrome *chrome, const char *name, uint32_t pid, struct point point)
 {
 	write_event(chrome, "C", json_string(name), pid, pid, point.time_ns,
-		    json_pack("{s{sI}}", "args", "bytes", number(point.bytes)));
+		    json_pack("{s{sI}}", "args", "bytes", export_json_number(point.bytes)));
 }
 
 static void flush_counter(struct chrome *chrome, struct counter *counter)
@@ -262,7 +239,8 @@ static void write_large_block(struct chrome *chrome, const struct change *block)
 		    replay_process(replay, block->process).pid,
 		    replay_thread(replay, block->thread).tid, block->time_ns,
 		    json_pack("{ss ss s{sI so}}", "cat", "allocation", "s", "t", "args", "size",
-			      number(block->size), "stack", stack_of(chrome, block->stack)));
+			      export_json_number(block->size), "stack",
+			      stack_of(chrome, block->stack)));
 }
 
 static void write_name(struct chrome *chrome, const char *what, uint32_t pid, uint32_t tid,
@@ -271,7 +249,8 @@ static void write_name(struct chrome *chrome, const char *what, uint32_t pid, ui
 	if (name != STRING_NONE)
 		write_event(chrome, "M", json_string(what), pid, tid, 0,
 			    json_pack("{s{so}}", "args", "name",
-				      text_of(catalog_string(chrome->findings->catalog, name))));
+				      export_json_text(
+					      catalog_string(chrome->findings->catalog, name))));
 }
 
 static void write_names(struct chrome *chrome)
@@ -296,27 +275,16 @@ static void write_names(struct chrome *chrome)
 
 static void write_notice(struct chrome *chrome, const char *text)
 {
-	write_event(chrome, "i", text_of(text), 0, 0, chrome->findings->catalog->run.start_ns,
-		    json_pack("{ss}", "s", "g"));
+	write_event(chrome, "i", export_json_text(text), 0, 0,
+		    chrome->findings->catalog->run.start_ns, json_pack("{ss}", "s", "g"));
 }
 
 static void write_ending(struct chrome *chrome)
 {
-	const struct findings *findings = chrome->findings;
-	CLEANUP(free) char *command = export_command(findings);
-	struct totals totals = replay_totals(findings->replay);
-
 	fputs(chrome->started ? "" : "{\"traceEvents\":[", chrome->out);
 	fputs("\n],\"displayTimeUnit\":\"ns\",\"otherData\":", chrome->out);
-	write_value(chrome, json_pack("{ss ss so sb sb sI sI sI sI sI}", "clock", "CLOCK_MONOTONIC",
-				      "command", command, "heap",
-				      text_of(replay_heap_name(findings->replay)), "complete",
-				      replay_is_complete(findings->replay), "estimate",
-				      findings_are_estimates(findings), "allocations",
-				      number(totals.allocations), "temporary",
-				      number(totals.temporary), "bytes", number(totals.bytes),
-				      "peak_bytes", number(totals.peak_bytes), "unfreed_bytes",
-				      number(totals.unfreed_bytes)));
+	chrome->failed |=
+		export_json_write(chrome->out, export_json_summary(chrome->findings)) != 0;
 	fputs("}\n", chrome->out);
 }
 

@@ -15,6 +15,7 @@ struct export_job {
 	enum figure by; /* settled before `finish` */
 	bool by_given;
 	bool bottom_up;
+	uint64_t html_bytes; /* the size that the HTML report should stay within */
 	uint64_t large_bytes; /* an allocation of this size deserves an event of its own */
 
 	/* For the format to set. */
@@ -40,6 +41,7 @@ struct export_format {
 	void (*release)(void *state);
 };
 
+extern const struct export_format export_html;
 extern const struct export_format export_svg;
 extern const struct export_format export_folded;
 extern const struct export_format export_pprof;
@@ -49,6 +51,7 @@ extern const struct export_format export_heaptrack;
 extern const struct export_format export_perf;
 extern const struct export_format export_perf_pipe;
 extern const struct export_format export_perf, export_perf_pipe;
+extern const struct export_format export_html;
 extern const struct export_format export_svg;
 extern const struct export_format export_folded;
 extern const struct export_format export_pprof;

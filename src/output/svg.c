@@ -100,13 +100,14 @@ static void write_box(const struct graph *graph, uint32_t node)
 	unsigned int y = HEADER_HEIGHT + box->row * ROW_HEIGHT;
 	unsigned int shade = hash_mix(label->keys[GRAIN_FUNCTION] + 1) % 40;
 	double characters = (box->width - 2 * TEXT_INSET) / CHARACTER_WIDTH;
+	struct quantity percent = page_percent(weight_of(graph, node), weight_of(graph, 0));
 	FILE *out = graph->job->out;
 
 	fprintf(out, "<g data-value=\"%" PRIu64 "\"><title>", weight_of(graph, node));
 	export_markup(out, name, strlen(name));
-	fprintf(out, " (%s %s, %s)</title>", amount_of(graph, node).text,
-		figure_phrases[graph->job->by],
-		page_percent(weight_of(graph, node), weight_of(graph, 0)).text);
+	fprintf(out, " (%s %s, ", amount_of(graph, node).text, figure_phrases[graph->job->by]);
+	export_markup(out, percent.text, strlen(percent.text));
+	fputs(")</title>", out);
 	fprintf(out,
 		"<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"2\" fill=\"#%02x%02x%02x\"/>",
 		box->x, y, box->width, ROW_HEIGHT - 1, 250 - shade / 4, 160 + 3 * shade / 2,
