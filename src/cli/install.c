@@ -170,8 +170,12 @@ static int plan_libraries(struct job *job, bool symbolic, struct error *err)
 
 static int install(struct job *job, struct error *err)
 {
-	struct installation_request request = { job->definitions, &job->libcs, &job->events,
-						job->options.group };
+	struct installation_request request = { .definitions = job->definitions,
+						.libcs = &job->libcs,
+						.qt_events = &job->events,
+						.group = job->options.group,
+						.note = say_note,
+						.context = &job->options };
 	int result = installation_apply(&request, err);
 	struct error second;
 

@@ -27,7 +27,7 @@ struct binary {
  * -ENOMEM. `fd` stays the caller's; the path and the search's strings must outlive the result.
  */
 int binary_open(int fd, const char *path, const struct debug_search *search,
-		struct binary **binary);
+		struct binary **result);
 void binary_close(struct binary *binary);
 DEFINE_CLEANUP(struct binary *, binary_close)
 

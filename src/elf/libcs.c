@@ -26,7 +26,7 @@ static bool kernel_runs(const struct elf_file *file)
 static int add(struct libcs *libcs, int root, const char *path)
 {
 	CLEANUP(close) int fd = root_open_regular(root, path);
-	struct libc libc = { .fd = fd };
+	struct libc libc = { 0 };
 	int result = fd < 0 ? fd : file_identify(fd, &libc.id);
 
 	if (result)
@@ -43,14 +43,13 @@ static int add(struct libcs *libcs, int root, const char *path)
 	libc.arch = file->arch;
 	libc.runnable = kernel_runs(file);
 	libc.path = realpath(descriptor_path(fd).text, NULL);
-	if (!libc.path)
-		return -errno;
-	if (vector_push(&libcs->list, libc)) {
+	libc.fd = libc.path ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+	result = libc.fd < 0 ? -errno : vector_push(&libcs->list, libc);
+	if (result) {
+		cleanup_close(&libc.fd);
 		free(libc.path);
-		return -ENOMEM;
 	}
-	fd = -1;
-	return 0;
+	return result;
 }
 
 int libcs_add(struct libcs *libcs, const char *path, struct error *err)

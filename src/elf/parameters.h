@@ -23,7 +23,7 @@ struct parameters {
 };
 
 /* False if no DWARF describes a function at that address. */
-bool parameters_read(struct binary *binary, uint64_t function, struct parameters *parameters);
+bool parameters_read(struct binary *binary, uint64_t address, struct parameters *parameters);
 
 struct inlined_copies {
 	size_t count;
@@ -31,6 +31,6 @@ struct inlined_copies {
 };
 
 /* Those in the function's own compilation unit. */
-struct inlined_copies inlined_copies_of(struct binary *binary, uint64_t function);
+struct inlined_copies inlined_copies_of(struct binary *binary, uint64_t address);
 
 #endif

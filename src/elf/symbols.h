@@ -27,6 +27,11 @@ int symbols_read(struct symbols *symbols, const struct arch *arch, Elf *source);
 
 void symbols_fini(struct symbols *symbols);
 
+static inline void cleanup_symbols_fini(struct symbols *symbols)
+{
+	symbols_fini(symbols);
+}
+
 bool symbol_is_named(const struct symbol *symbol, const char *name);
 
 #endif

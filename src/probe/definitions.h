@@ -20,7 +20,7 @@ enum call_kind {
 struct definitions;
 
 /* Starts with the built-in allocators. */
-int definitions_new(struct definitions **definitions, struct error *err);
+int definitions_new(struct definitions **result, struct error *err);
 void definitions_free(struct definitions *definitions);
 DEFINE_CLEANUP(struct definitions *, definitions_free)
 

@@ -274,12 +274,17 @@ static void remove_old_sets(const struct uprobes *sets, const char *current_grou
 	}
 }
 
-static int plan_set(struct plan *plan, const struct libcs *libcs, struct error *err)
+static int plan_set(struct plan *plan, const struct installation_request *request,
+		    struct error *err)
 {
-	vector_for_each(libc, &libcs->list) {
+	const struct plan_warning *warning;
+
+	vector_for_each(libc, &request->libcs->list) {
 		if (libc->runnable && plan_add_file(plan, libc->fd, libc->path, err) < 0)
 			return -err->code;
 	}
+	for (size_t i = 0; (warning = plan_warning(plan, i)); i++)
+		request->note(request->context, warning->text);
 	return 0;
 }
 
@@ -302,7 +307,7 @@ int installation_apply(const struct installation_request *request, struct error 
 		return held;
 	if (!plan)
 		return error_no_memory(err);
-	if (plan_set(plan, request->libcs, err) || take_survey(&survey, request->definitions, err))
+	if (plan_set(plan, request, err) || take_survey(&survey, request->definitions, err))
 		return -err->code;
 
 	gid_t holder = group_access_holder();

@@ -15,6 +15,9 @@ struct installation_request {
 	const struct libcs *libcs; /* the runnable ones go into the probe set */
 	const struct uprobes *qt_events; /* planned for some of them */
 	gid_t group; /* GROUP_NONE leaves the access as it is */
+	/* Hears what recorders will miss with the probe set. */
+	void (*note)(void *context, const char *text);
+	void *context;
 };
 
 /*

@@ -90,10 +90,10 @@ static int add(struct matches *matches, struct match match)
 }
 
 int matches_add(struct matches *matches, const struct allocator *allocator,
-		const struct binary *binary)
+		const struct symbols *symbols)
 {
 	vector_for_each(function, &allocator->functions) {
-		vector_for_each(symbol, &binary->symbols.list) {
+		vector_for_each(symbol, &symbols->list) {
 			if (definition_names(allocator, function, symbol) &&
 			    add(matches, (struct match){ .allocator = allocator,
 							 .definition = function,
@@ -105,11 +105,11 @@ int matches_add(struct matches *matches, const struct allocator *allocator,
 	return 0;
 }
 
-static bool defines_any(const struct binary *binary, const struct words *names,
+static bool defines_any(const struct symbols *symbols, const struct words *names,
 			const struct words *prefixes)
 {
 	vector_for_each(name, &names->list) {
-		vector_for_each(symbol, &binary->symbols.list) {
+		vector_for_each(symbol, &symbols->list) {
 			if (spelled(symbol, "", *name))
 				return true;
 			vector_for_each(prefix, &prefixes->list) {
@@ -125,8 +125,7 @@ static bool defines_any(const struct binary *binary, const struct words *names,
 static bool only_wraps(const struct matches *matches, size_t first,
 		       const struct allocator *allocator, struct binary *binary)
 {
-	if (!allocator->unless_calling.list.count || first == matches->list.count ||
-	    defines_any(binary, &allocator->always_with, &allocator->prefixes))
+	if (!allocator->unless_calling.list.count)
 		return false;
 	for (size_t i = first; i < matches->list.count; i++) {
 		const struct match *match = &matches->list.items[i];
@@ -152,19 +151,76 @@ static void set_own_code(struct matches *matches, size_t first)
 		matches->list.items[i].own_code = span;
 }
 
+static int add_spellings(struct interner *names, const char *name, const struct words *prefixes)
+{
+	uint32_t index;
+	int result = interner_add(names, name, strlen(name), &index);
+
+	vector_for_each(prefix, &prefixes->list) {
+		char text[512];
+
+		snprintf(text, sizeof(text), "%s%s", *prefix, name);
+		result = result ?: interner_add(names, text, strlen(text), &index);
+	}
+	return result;
+}
+
+static int list_built_in_names(struct interner *names, const struct definitions *definitions)
+{
+	int result = 0;
+
+	vector_for_each(allocator, &definitions->allocators) {
+		const struct words *prefixes = &allocator->prefixes;
+
+		if (!allocator->built_in)
+			continue;
+		vector_for_each(function, &allocator->functions)
+			result = result ?: add_spellings(names, function->symbol, prefixes);
+		vector_for_each(name, &allocator->required.list)
+			result = result ?: add_spellings(names, *name, prefixes);
+		vector_for_each(name, &allocator->always_with.list)
+			result = result ?: add_spellings(names, *name, prefixes);
+	}
+	return result;
+}
+
+/* One pass over a file's symbols, which may be a million, finds the few that are worth comparing.
+ */
+static int shortlist(struct symbols *few, const struct symbols *all,
+		     const struct definitions *definitions)
+{
+	CLEANUP(interner_fini) struct interner names = { 0 };
+	uint32_t index;
+
+	if (list_built_in_names(&names, definitions))
+		return -ENOMEM;
+	vector_for_each(symbol, &all->list) {
+		if (interner_find(&names, symbol->name, strcspn(symbol->name, ".@"), &index) &&
+		    vector_push(&few->list, *symbol))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int matches_find(struct matches *matches, const struct definitions *definitions,
 		 struct binary *binary)
 {
+	CLEANUP(symbols_fini) struct symbols few = { 0 };
+
+	if (shortlist(&few, &binary->symbols, definitions))
+		return -ENOMEM;
 	vector_for_each(allocator, &definitions->allocators) {
+		const struct symbols *symbols = allocator->built_in ? &few : &binary->symbols;
 		size_t first = matches->list.count;
 
 		if (!allocator_accepts_binary(allocator, binary) ||
 		    (allocator->required.list.count &&
-		     !defines_any(binary, &allocator->required, &allocator->prefixes)))
+		     !defines_any(symbols, &allocator->required, &allocator->prefixes)))
 			continue;
-		if (matches_add(matches, allocator, binary))
+		if (matches_add(matches, allocator, symbols))
 			return -ENOMEM;
-		if (only_wraps(matches, first, allocator, binary))
+		if (!defines_any(symbols, &allocator->always_with, &allocator->prefixes) &&
+		    only_wraps(matches, first, allocator, binary))
 			matches->list.count = first;
 		if (allocator->compact)
 			set_own_code(matches, first);

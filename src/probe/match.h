@@ -23,7 +23,7 @@ struct matches {
 
 /* Adds an allocator's functions, but no name that its heap already has. Returns 0 or -ENOMEM. */
 int matches_add(struct matches *matches, const struct allocator *allocator,
-		const struct binary *binary);
+		const struct symbols *symbols);
 
 /* Adds those of every allocator that applies to the file. Returns 0 or -ENOMEM. */
 int matches_find(struct matches *matches, const struct definitions *definitions,

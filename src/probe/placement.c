@@ -152,10 +152,8 @@ static int add_stores(const struct job *job, struct location pointer)
 	if (flow_find_stores(&job->binary->listing.reader, job->match->symbol.address, pointer,
 			     &stores))
 		return error_no_memory(job->err);
-	if (stores.incomplete[0])
-		return error_explain(job->err, ENOTSUP,
-				     "the place where it stores its result cannot be found (%s)",
-				     stores.incomplete);
+	/* Finding too few is no reason to refuse: the recorder reports a success without a store.
+	 */
 	return add_sites(job, SITE_STORE, &stores);
 }
 

@@ -75,7 +75,7 @@ struct probe_set {
  * Registers private events, mounting tracefs if need be. The set does not refer to the plan
  * afterwards. Leftovers of dead recorders are removed first. A failure leaves nothing behind.
  */
-int probe_set_register(const struct plan *plan, struct probe_set **set, struct error *err);
+int probe_set_register(const struct plan *plan, struct probe_set **result, struct error *err);
 
 /* The set that `memprobe install` published for ordinary users. A stale one is an error. */
 int probe_set_open_installed(struct probe_set **set, struct error *err);

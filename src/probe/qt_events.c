@@ -251,7 +251,7 @@ static int add_allocator(const struct job *job, const struct allocator *allocato
 	int added = 0;
 
 	/* After matching, so that a debug file's symbols change the notes and nothing else. */
-	if (matches_add(&matches, allocator, job->binary) ||
+	if (matches_add(&matches, allocator, &job->binary->symbols) ||
 	    (job->request->details && binary_restore_symbols(job->binary)))
 		return error_no_memory(job->err);
 	vector_for_each(function, &allocator->functions) {

@@ -12,6 +12,10 @@
 
 #define TABLE "uprobe_events"
 
+enum {
+	MAX_READS = 20
+};
+
 DEFINE_CLEANUP(struct tracefs_dynevent *, tracefs_dynevent_free)
 DEFINE_CLEANUP(char *, tracefs_put_tracing_file)
 
@@ -119,16 +123,31 @@ static bool parse_line(char *line, struct uprobe *uprobe)
 	return true;
 }
 
+/* The kernel resumes each page by its line's number, and skips lines if earlier ones have gone. */
+static int read_table(char **text)
+{
+	for (int attempt = 0; attempt < MAX_READS; attempt++) {
+		CLEANUP(free) char *previous = *text;
+
+		errno = 0;
+		*text = tracefs_instance_file_read(NULL, TABLE, NULL);
+		/* An empty file gives NULL too. */
+		if (!*text)
+			return -errno;
+		if (previous && strcmp(previous, *text) == 0)
+			break;
+	}
+	return 0;
+}
+
 int tracing_list(struct uprobes *uprobes, struct error *err)
 {
-	errno = 0;
-
-	/* An empty file is NULL too. */
-	CLEANUP(free) char *text = tracefs_instance_file_read(NULL, TABLE, NULL);
+	CLEANUP(free) char *text = NULL;
 	struct uprobe uprobe;
+	int result = read_table(&text);
 
-	if (!text && errno)
-		return error_set(err, errno, "cannot read " TABLE " in tracefs");
+	if (result)
+		return error_set(err, result, "cannot read " TABLE " in tracefs");
 	for (char *rest = text; rest;) {
 		if (parse_line(strsep(&rest, "\n"), &uprobe) && uprobes_add(uprobes, &uprobe))
 			return error_no_memory(err);

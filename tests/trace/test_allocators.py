@@ -3,6 +3,7 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 import harness
@@ -70,6 +71,20 @@ class Allocators(harness.Case):
 
     def test_tcmalloc_as_a_needed_library(self):
         self.check(self.build(self.library("libtcmalloc_minimal.so.4")), methods=("auto",))
+
+    def test_library_is_foreseen_through_search_paths_and_scripts(self):
+        """One that is probed only when it appears would draw a warning."""
+        (self.folder / "private").mkdir()
+        library = shutil.copy(self.library("libjemalloc.so.2"), self.folder / "private")
+        for tag in ("enable", "disable"):
+            self.check(self.build_as_c(library, f"-Wl,--{tag}-new-dtags,-rpath,$ORIGIN/private"),
+                       sites=C_SITES, methods=("auto",))
+        self.build_as_c(library)
+        script = self.folder / "script"
+        script.write_text("#!/usr/bin/env sites\n")
+        script.chmod(0o755)
+        self.check(script, sites=C_SITES, methods=("auto",), env={
+            **os.environ, "LD_LIBRARY_PATH": "/missing:private", "PATH": str(self.folder)})
 
     def test_jemalloc_linked_in(self):
         self.check(self.build(self.library("libjemalloc_pic.a"), "-ldl"), "throw")
