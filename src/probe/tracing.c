@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <tracefs.h>
 
@@ -17,7 +18,6 @@ enum {
 };
 
 DEFINE_CLEANUP(struct tracefs_dynevent *, tracefs_dynevent_free)
-DEFINE_CLEANUP(char *, tracefs_put_tracing_file)
 
 int uprobes_add(struct uprobes *uprobes, const struct uprobe *uprobe)
 {
@@ -47,11 +47,15 @@ bool uprobe_path_is_plain(const char *path)
 	return path[0] == '/' && strlen(path) < 2048;
 }
 
+/* libtracefs looks again, and leaks its last answer, each time that it finds tracefs closed. */
 const char *tracing_folder(void)
 {
-	const char *folder = NULL;
+	static const char *folder;
 
-	return tracefs_tracing_dir_is_mounted(false, &folder) > 0 ? folder : NULL;
+	tracefs_set_loglevel(TEP_LOG_NONE);
+	if (!folder && tracefs_tracing_dir_is_mounted(false, &folder) <= 0)
+		folder = NULL;
+	return folder;
 }
 
 static int explain_denial(struct error *err, int code)
@@ -68,19 +72,16 @@ static int explain_denial(struct error *err, int code)
 
 int tracing_prepare(struct error *err)
 {
-	tracefs_set_loglevel(TEP_LOG_NONE);
-	errno = 0;
-	if (!tracefs_tracing_dir()) {
+	const char *folder = tracing_folder() ?: tracefs_tracing_dir();
+	char table[PATH_MAX];
+
+	if (!folder) {
 		if (errno != ENODEV && access("/sys/kernel/tracing", F_OK) == 0)
 			return explain_denial(err, errno ?: EPERM);
 		error_explain(err, ENOTSUP, "this kernel has no tracefs, and so no uprobes");
 		return error_remedy(err, "boot a kernel built with CONFIG_UPROBE_EVENTS=y");
 	}
-
-	CLEANUP(tracefs_put_tracing_file) char *table = tracefs_get_tracing_file(TABLE);
-
-	if (!table)
-		return error_no_memory(err);
+	snprintf(table, sizeof(table), "%s/" TABLE, folder);
 	if (faccessat(AT_FDCWD, table, R_OK | W_OK, AT_EACCESS) == 0)
 		return 0;
 	if (errno != ENOENT)
