@@ -2,9 +2,11 @@
 #include "capture/capture.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include "capture/census.h"
+#include "capture/cpu_watch.h"
 #include "capture/memory_calls.h"
 #include "capture/pacer.h"
 #include "capture/target.h"
@@ -14,6 +16,7 @@
 #define TICK_NS (100 * NS_PER_MS)
 
 enum {
+	HEAP_STEP_BYTES = 16 << 20,
 	HIGHEST_NICE = -20,
 	KERNEL_NAME_LENGTH = 15,
 };
@@ -26,6 +29,8 @@ struct capture {
 	struct feed *feed;
 	struct taps *lookout; /* on the whole machine, while a process is awaited */
 	struct follower follower;
+	struct anchors *anchors;
+	struct cpu_watch cpu_watch;
 	struct memory_calls *memory_calls;
 	struct pacer *pacer;
 	struct census census;
@@ -63,6 +68,7 @@ static uint32_t thread_to_pause(void *context, const struct kernel_record *recor
 	struct mapping_record mapping;
 	struct name_record name;
 
+	anchors_notice(capture->anchors, record);
 	if (capture->awaiting && is_awaited(capture, record, &name))
 		return name.tid;
 	if (record->type != PERF_RECORD_MMAP2 || !allocators ||
@@ -227,11 +233,26 @@ static void take_what_is_allowed(void)
 	setpriority(PRIO_PROCESS, 0, HIGHEST_NICE);
 }
 
+/*
+ * Before Linux 6.4 a page fault waits for any change to the address space. A drainer that waits
+ * lets its CPU's ring overflow, so the heap grows seldom and by much.
+ */
+static void grow_heap_in_large_steps(void)
+{
+	mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
+	mallopt(M_MMAP_THRESHOLD, HEAP_STEP_BYTES);
+}
+
 static int open_stages(struct capture *capture, struct error *err)
 {
 	const struct capture_options *options = capture->options;
 	struct follower *follower = &capture->follower;
 	struct pause_policy policy = { follower->scope != TAP_MACHINE, thread_to_pause, capture };
+
+	capture->anchors = anchors_new();
+	if (!capture->anchors)
+		return error_no_memory(err);
+
 	int result = tasks_init(&capture->tasks, &capture->emitter, &capture->image_options, err);
 
 	if (!result && options->mode == MODE_EXACT)
@@ -241,7 +262,13 @@ static int open_stages(struct capture *capture, struct error *err)
 	if (result)
 		return result;
 	follower->taps = taps_new(capture->feed, follower->scope, capture->cgroup_folder);
-	return follower->taps ? add_task_tap(capture, err) : error_no_memory(err);
+	if (!follower->taps)
+		return error_no_memory(err);
+	if (follower->allocators)
+		taps_use_anchors(follower->taps, capture->anchors);
+	return cpu_watch_init(&capture->cpu_watch, capture->feed, follower->scope == TAP_THREADS,
+			      err)
+		       ?: add_task_tap(capture, err);
 }
 
 int capture_open(const struct capture_options *options, const struct launch *launch,
@@ -276,6 +303,7 @@ int capture_open(const struct capture_options *options, const struct launch *lau
 	catalog->run.mode = options->mode;
 	catalog->run.start_ns = capture->emitter.now_ns;
 	take_what_is_allowed();
+	grow_heap_in_large_steps();
 
 	int result = open_stages(capture, err) ?: find_target(capture, launch, err) ?: start_pacing(capture, launch, err);
 
@@ -292,6 +320,8 @@ void capture_close(struct capture *capture)
 	taps_free(capture->lookout);
 	taps_free(capture->follower.taps);
 	feed_close(capture->feed);
+	anchors_free(capture->anchors);
+	cpu_watch_fini(&capture->cpu_watch);
 	allocators_free(capture->follower.allocators);
 	memory_calls_free(capture->memory_calls);
 	follower_fini(&capture->follower);
@@ -367,7 +397,8 @@ static int take_record(void *context, const struct fed_record *fed, struct error
 	    !taps_own_record(capture->follower.taps, record))
 		return 0;
 
-	int result = follower_take(&capture->follower, fed, err);
+	int result = anchors_review(capture->anchors, record, &capture->emitter, err)
+			     ?: follower_take(&capture->follower, fed, err);
 
 	return result || !capture->memory_calls
 		       ? result
@@ -395,7 +426,8 @@ int capture_step(struct capture *capture, struct error *err)
 
 	if (result || awaiting)
 		return result;
-	result = census_take(&capture->census, &capture->tasks, err);
+	result = census_take(&capture->census, &capture->tasks, err)
+			 ?: cpu_watch_check(&capture->cpu_watch, false, &capture->emitter, err);
 	if (result || clock_now_ns() < capture->next_tick_ns)
 		return result;
 	capture->next_tick_ns = clock_now_ns() + TICK_NS;
@@ -440,6 +472,8 @@ int capture_finish(struct capture *capture, struct error *err)
 
 	taps_stop(capture->follower.taps);
 	feed_stop(capture->feed);
+	anchors_release(capture->anchors);
+	result = cpu_watch_check(&capture->cpu_watch, true, &capture->emitter, err);
 	while (!result && merged_ns != UINT64_MAX)
 		result = merge(capture, &merged_ns, err);
 

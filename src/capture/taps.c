@@ -38,6 +38,7 @@ struct taps {
 	struct feed *feed;
 	enum tap_scope scope;
 	int cgroup_folder;
+	struct anchors *anchors;
 	VECTOR(struct tap) taps;
 	size_t opened_count;
 	bool stopped;
@@ -104,6 +105,11 @@ uint64_t taps_missing_samples(const struct taps *taps)
 		       : 0;
 }
 
+void taps_use_anchors(struct taps *taps, struct anchors *anchors)
+{
+	taps->anchors = anchors;
+}
+
 void tap_sample_stack(struct perf_event_attr *attr)
 {
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -124,6 +130,9 @@ int taps_add(struct taps *taps, const struct tap *model, struct error *err)
 	tap.attr.use_clockid = 1;
 	tap.attr.clockid = CLOCK_MONOTONIC;
 	tap.ready_ns = UINT64_MAX;
+	if (taps->anchors && tap.attr.type == PERF_TYPE_TRACEPOINT &&
+	    anchors_add_tracepoint(taps->anchors, tap.attr.config))
+		return error_no_memory(err);
 	return vector_push(&taps->taps, tap) ? error_no_memory(err) : 0;
 }
 
@@ -183,9 +192,8 @@ static int open_taps(struct taps *taps, size_t first, int target, bool at_exec)
 }
 
 /*
- * The scheduler swaps the inherited events of related tasks instead of switching them. A task that
- * exits then takes another's breakpoints with it, and no loss is reported. An inherited event that
- * samples its own count forbids the swap. Linux rejects such an event before 6.12.
+ * Swapping events between tasks loses probes, as anchors.c explains. An inherited event that
+ * samples its own count forbids it in all descendants. Linux rejects that before 6.12.
  */
 static int forbid_swapping(struct taps *taps, uint32_t tid)
 {
@@ -201,7 +209,16 @@ static int forbid_swapping(struct taps *taps, uint32_t tid)
 	};
 	int fd = open_event(taps, &attr, tid, -1, false);
 
+	if (fd == -EINVAL && taps->anchors)
+		anchors_start(taps->anchors);
 	return fd >= 0 || fd == -EINVAL ? 0 : fd;
+}
+
+static int hold_in_place(struct taps *taps, uint32_t tid, bool has_taps)
+{
+	int result = has_taps ? 0 : forbid_swapping(taps, tid);
+
+	return result || !taps->anchors ? result : anchors_hold(taps->anchors, tid);
 }
 
 /* Opens the taps from `first` on that the thread lacks. Returns 1 if there were any. */
@@ -217,8 +234,7 @@ static int cover_thread(struct taps *taps, uint32_t tid, size_t first, bool at_e
 	if (first == taps->taps.count)
 		return 0;
 
-	int result =
-		(first ? 0 : forbid_swapping(taps, tid)) ?: open_taps(taps, first, tid, at_exec);
+	int result = hold_in_place(taps, tid, first) ?: open_taps(taps, first, tid, at_exec);
 
 	if (added || coverage->opened_ns < taps->merged_ns)
 		coverage->first_tap = first;

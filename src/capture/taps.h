@@ -7,6 +7,7 @@
  * Taps on a thread are inherited by whatever it creates. They may be added while recording.
  */
 
+#include "capture/anchors.h"
 #include "capture/feed.h"
 #include "capture/tasks.h"
 
@@ -35,6 +36,9 @@ struct taps;
 struct taps *taps_new(struct feed *feed, enum tap_scope scope, int cgroup_folder);
 void taps_free(struct taps *taps);
 DEFINE_CLEANUP(struct taps *, taps_free)
+
+/* For taps on threads, before any is added. The anchors must outlive the taps. */
+void taps_use_anchors(struct taps *taps, struct anchors *anchors);
 
 /* Asks for registers and the stack in the attr's samples. */
 void tap_sample_stack(struct perf_event_attr *attr);

@@ -10,6 +10,9 @@ import shlex
 import unittest
 
 import harness
+import test_growth
+import test_mmap
+import test_probe_files
 import test_record
 import test_stacks
 from guest import CPU_COUNT, Guest
@@ -104,6 +107,36 @@ class Stacks(InGuest):
             self.check_shapes("-fcf-protection=full")
 
 
+class OwnAllocator(InGuest):
+    """The allocator's own first and last instructions sign and check the return address."""
+
+    PROTECTIONS = {
+        "aarch64": [["-mbranch-protection=standard"], ["-mbranch-protection=pac-ret+leaf+b-key"],
+                    ["-mbranch-protection=pac-ret+leaf", "-march=armv8.3-a"]],
+        "x86_64": [["-fcf-protection=full"]],
+    }
+
+    def test_protected_branches(self):
+        (self.folder / "pool.ini").write_text(test_probe_files.POOL)
+        guest.put(self.folder / "pool.ini")
+        for flags in self.PROTECTIONS[guest.machine.cpu]:
+            with self.subTest(flags):
+                recording = self.record(self.compile("probe_pool.c", *flags), flags=["--probes", "pool.ini"])
+                report = self.report(recording, "--heap", "pool")
+                self.assert_exact(report)
+                self.assertEqual(figures(report, "site_plain"), test_probe_files.PLAIN)
+                self.assertEqual(self.report(recording)["quality"]["truncated_stacks"], 0)
+
+
+class Memory(InGuest):
+    mappings = test_mmap.Mmap.mappings
+    test_mmap = test_mmap.Mmap.check_each_way
+
+    def test_growth(self):
+        report = self.profile(self.compile("pages.c", "-Wl,-z,now"), "each", flags=test_growth.GROWTH)
+        test_growth.Growth.check_each_way(self, report)
+
+
 class Installed(InGuest):
     AS_NOBODY = "start-stop-daemon -S -c nobody:nogroup -p /none -x /bin/env --"
 
@@ -119,15 +152,48 @@ class Installed(InGuest):
         probes = json.loads(self.shell("memprobe list --json"))["probes"]
         self.assertEqual({(probe["arch"], probe["path"]) for probe in probes},
                          {(guest.machine.cpu, f"/lib/{guest.triplet}/libc.so.6")})
-        self.assertEqual(len(probes), len(self.shell("cat /sys/kernel/tracing/uprobe_events").splitlines()))
         report = self.profile(self.compile("calls.c"), prefix=self.AS_NOBODY)
         self.assertEqual((report["totals"]["allocations"], report["totals"]["bytes"]), (21, 10123354))
         self.assertEqual(self.shell("stat -c %U out"), "nobody\n")
+
+    def test_ordinary_users_children_keep_their_probes(self):
+        report = self.profile(self.compile("family.c"), "pinned", prefix=self.AS_NOBODY)
+        self.assertEqual(figures(report, "work"), (3500, 35000, 0))
 
     def test_debians_own_paranoia_is_explained(self):
         self.shell("echo 3 >/proc/sys/kernel/perf_event_paranoid")
         self.shell(f"{self.AS_NOBODY} memprobe record {self.compile('calls.c')}", status=125)
         self.assertIn("perf_event_paranoid", self.errors)
+
+
+class Swapping(InGuest):
+    """A stopped recorder stands for one that is late in anchoring new tasks."""
+
+    STOP = "kill -STOP $hired && until ! grep -q 'State:.[^T]' /proc/$hired/task/*/status; do :; done"
+    RESUME = "kill -CONT $hired"
+
+    def play(self, *steps):
+        self.shell(f"hire memprobe record -o out {self.compile('clones.c')}")
+        self.shell(" && ".join((*steps, "dismiss")))
+        return self.outcome()
+
+    def assert_all_leaks(self, report):
+        self.assert_exact(report)
+        self.assertEqual(total_in(report, "leak", "allocations"), 100)
+
+    def test_prevented(self):
+        self.assert_all_leaks(self.play("tell start finish"))
+
+    def test_made_harmless_afterwards(self):
+        events = "$(ls -l /proc/$hired/fd | grep -c perf_event)"
+        anchors_and_keepers = 2 * (1 + 3)
+        self.assert_all_leaks(self.play(
+            self.STOP, f"before={events}", "tell start", self.RESUME,
+            f"until [ {events} -ge $((before + {anchors_and_keepers})) ]; do :; done", "tell finish"))
+
+    def test_reported_when_too_late(self):
+        report = self.play(self.STOP, "tell start finish", self.RESUME)
+        self.assert_incomplete(report, "before Linux 6.12")
 
 
 class WithWorker(InGuest):
@@ -194,6 +260,18 @@ class Cpus(WithWorker):
         self.shell("set_cpu 1 0 && tell 'leak 100' && set_cpu 1 1")
         self.leak_on(1, 2)
         self.assert_leaks(400)
+
+    def test_briefly_online_is_reported(self):
+        self.shell("set_cpu 1 0 && attach attached memprobe record -o out -p $hired && set_cpu 1 1")
+        self.leak_on(1)
+        self.shell("set_cpu 1 0 && detach")
+        self.assert_incomplete(self.outcome(), "a CPU came online")
+
+    def test_offline_and_back_under_all_is_reported(self):
+        self.shell("attach slowed memprobe record -o out --all && set_cpu 1 0 && set_cpu 1 1")
+        self.leak_on(1)
+        self.shell("detach")
+        self.assert_incomplete(self.outcome(), "a CPU went offline")
 
 
 if __name__ == "__main__":
