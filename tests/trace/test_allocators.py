@@ -73,7 +73,7 @@ class Allocators(harness.Case):
         self.check(self.build(self.library("libtcmalloc_minimal.so.4")), methods=("auto",))
 
     def test_library_is_foreseen_through_search_paths_and_scripts(self):
-        """One that is probed only when it appears would draw a warning."""
+        # One that is probed only when it appears would draw a warning.
         (self.folder / "private").mkdir()
         library = shutil.copy(self.library("libjemalloc.so.2"), self.folder / "private")
         for tag in ("enable", "disable"):

@@ -75,7 +75,8 @@ class ProbeFiles(harness.Case):
         report = self.run_with("[a]\nalloc = game::Arena::from_heap(_, size)\n", program, heap="a")
         self.assert_exact(report)
         self.assertEqual(figures(report, "main"), (1, 77, 77))
-        self.run_with("[a]\nalloc = first_zero(_, size)\n", program, heap=None)
+        report = self.run_with("[a]\nalloc = first_zero(_, size)\n", program, heap=None)
+        self.assertFalse(report["quality"]["complete"])
         self.assertIn("first_zero may end by jumping to memchr", self.recorded.stderr)
 
     def test_inlined_function_is_reported(self):
