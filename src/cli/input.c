@@ -8,6 +8,8 @@
 #include "analysis/lookahead.h"
 #include "cli/cli.h"
 #include "event/tee.h"
+#include "import/import.h"
+#include "store/perf_reader.h"
 #include "store/recording.h"
 #include "util/file.h"
 #include "util/macros.h"
@@ -18,27 +20,22 @@ enum {
 	HEAD_SIZE = 4096
 };
 
-/* An open file that can seek and stands at its start. */
-struct source {
-	int fd;
-	const char *name;
-	const char *sysroot;
-};
-
 struct format {
 	/* Given up to HEAD_SIZE bytes from the start. NULL takes whatever no earlier row did. */
 	bool (*recognise)(const void *head, size_t size);
-	int (*read)(const struct source *source, struct catalog *catalog, struct sink *sink,
+	int (*read)(const struct import_source *source, struct catalog *catalog, struct sink *sink,
 		    struct error *err);
 };
 
-static int read_recording(const struct source *source, struct catalog *catalog, struct sink *sink,
+static int read_recording(const struct import_source *source, struct catalog *catalog, struct sink *sink,
 			  struct error *err)
 {
 	return recording_read(source->fd, source->name, catalog, sink, err);
 }
 
 static const struct format formats[] = {
+	{ perf_recognise, import_perf_data },
+	{ ftrace_recognise, import_ftrace },
 	{ NULL, read_recording },
 };
 
@@ -154,7 +151,7 @@ int input_read(const struct input *input, struct catalog *catalog, struct sink *
 		return error_set(err, errno, "cannot read '%s'", path);
 	while (format->recognise && !format->recognise(head, size))
 		format++;
-	return format->read(&(struct source){ fd, path, input->sysroot }, catalog, sink, err);
+	return format->read(&(struct import_source){ fd, path, input->sysroot }, catalog, sink, err);
 }
 
 static int check_heap(const struct catalog *catalog, const char *wanted, struct error *err)

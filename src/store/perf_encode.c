@@ -25,7 +25,7 @@ static const struct {
 	[WRITTEN_REALLOC] = { "realloc", { "released_id", "requested_amount" } },
 	[WRITTEN_REALLOC_RETURN] = { "realloc_ret", { "moved_id" } },
 	[WRITTEN_FREE] = { "free", { "released_id" } },
-	[WRITTEN_DISCARD] = { DISCARD_EVENT, { "released_id" } },
+	[WRITTEN_DISCARD] = { "exec", { "released_id" } },
 };
 
 /* Serves as the id of both the event's samples and its format. */
@@ -141,27 +141,44 @@ static size_t parse_build_id(const char *text, uint8_t bytes[BUILD_ID_BYTES])
 	return size;
 }
 
-void perf_encode_mapping(struct buffer *out, struct stamp stamp, const struct catalog *catalog,
-			 const struct event *mapping)
+static void append_mapping(struct buffer *out, struct stamp stamp, const struct catalog *catalog,
+			   const struct written_mapping *mapping, bool is_code)
 {
-	const struct module *module = catalog_module(catalog, mapping->mapping.module);
+	const struct module *module = catalog_module(catalog, mapping->module);
 	uint8_t build_id[BUILD_ID_BYTES] = { 0 };
 	size_t id_size = parse_build_id(catalog_string(catalog, module->build_id), build_id);
-	size_t start = begin_record(out, PERF_RECORD_MMAP2,
-				    PERF_RECORD_MISC_USER |
-					    (id_size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
+	size_t start =
+		begin_record(out, PERF_RECORD_MMAP2,
+			     PERF_RECORD_MISC_USER | (is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA) |
+				     (id_size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
 
 	append_task(out, stamp);
-	buffer_u64(out, mapping->mapping.address);
-	buffer_u64(out, mapping->mapping.size);
-	buffer_u64(out, mapping->mapping.file_offset);
+	buffer_u64(out, mapping->address);
+	buffer_u64(out, mapping->size);
+	buffer_u64(out, mapping->file_offset);
 	buffer_append(out, (uint8_t[4]){ id_size }, 4);
 	buffer_append(out, build_id, sizeof(build_id));
-	buffer_u32(out, PROT_READ | PROT_EXEC);
+	buffer_u32(out, PROT_READ | (is_code ? PROT_EXEC : 0));
 	buffer_u32(out, MAP_PRIVATE);
 	append_cut_string(out, module->path ? catalog_string(catalog, module->path) : "//anon",
 			  PATH_MAX - 1);
 	end_stamped_record(out, start, stamp);
+}
+
+/*
+ * perfparser takes a file to be loaded at a mapping's address less its offset, unless it has just
+ * seen the file's start. That guess is wrong for what lld links.
+ */
+void perf_encode_mapping(struct buffer *out, struct stamp stamp, const struct catalog *catalog,
+			 const struct written_mapping *mapping)
+{
+	uint64_t distance = mapping->file_offset + mapping->gap;
+	struct written_mapping start = { mapping->address - distance, distance,
+					 .module = mapping->module };
+
+	if (mapping->gap && distance <= mapping->address)
+		append_mapping(out, stamp, catalog, &start, false);
+	append_mapping(out, stamp, catalog, mapping, true);
 }
 
 void perf_encode_task(struct buffer *out, struct stamp stamp, uint32_t type, uint32_t parent_pid)

@@ -15,7 +15,7 @@ enum written_event {
 	WRITTEN_REALLOC, /* old block, size */
 	WRITTEN_REALLOC_RETURN, /* block */
 	WRITTEN_FREE, /* block */
-	WRITTEN_DISCARD, /* block */
+	WRITTEN_DISCARD, /* block. Not a call: exec has discarded it */
 	WRITTEN_EVENTS
 };
 
@@ -33,11 +33,19 @@ struct written_sample {
 	size_t depth;
 };
 
+struct written_mapping {
+	uint64_t address;
+	uint64_t size;
+	uint64_t file_offset;
+	uint64_t gap; /* what the loader left between the file's start and this part */
+	uint32_t module;
+};
+
 void perf_encode_sample(struct buffer *out, struct stamp stamp,
 			const struct written_sample *sample);
 void perf_encode_name(struct buffer *out, struct stamp stamp, const char *name, bool is_exec);
 void perf_encode_mapping(struct buffer *out, struct stamp stamp, const struct catalog *catalog,
-			 const struct event *mapping);
+			 const struct written_mapping *mapping);
 /* `type` is PERF_RECORD_FORK or PERF_RECORD_EXIT. */
 void perf_encode_task(struct buffer *out, struct stamp stamp, uint32_t type, uint32_t parent_pid);
 void perf_encode_loss(struct buffer *out, struct stamp stamp, uint64_t count);

@@ -14,9 +14,6 @@
 #define MEMORY_EVENT_PREFIX "perfprofiler_"
 #define MEMORY_EVENT_GROUP "probe_libc"
 
-/* Not a function: an export's event that releases the blocks that exec has discarded. */
-#define DISCARD_EVENT "exec"
-
 enum {
 	PIPE_HEADER_SIZE = 16, /* the magic number and the size alone */
 	FEATURE_WORDS = 4,

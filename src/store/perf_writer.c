@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "arch/arch.h"
-#include "store/perf_encode.h"
+#include "store/perf_layout.h"
 #include "util/file.h"
 #include "util/macros.h"
 
@@ -20,8 +20,7 @@ enum {
 };
 
 struct written_process {
-	VECTOR(struct event) mappings; /* oldest first */
-	struct hash_table addresses; /* location → address, until the mappings change */
+	struct layout layout;
 	struct hash_table blocks; /* address → stack */
 	struct hash_table threads; /* a set of tids, the main one aside */
 };
@@ -46,8 +45,7 @@ struct perf_writer {
 
 static void process_forget_program(struct written_process *process)
 {
-	vector_fini(&process->mappings);
-	hash_table_fini(&process->addresses);
+	layout_fini(&process->layout);
 	hash_table_fini(&process->blocks);
 	hash_table_fini(&process->threads);
 }
@@ -123,38 +121,14 @@ static int flush(struct perf_writer *writer, struct error *err)
 	return result ?: write_out(writer, &writer->out, err);
 }
 
-static uint64_t find_address(const struct written_process *process, const struct location *location)
-{
-	for (size_t i = process->mappings.count; location->module != MODULE_NONE && i-- > 0;) {
-		const struct event *event = &process->mappings.items[i];
-		uint64_t distance = location->offset - event->mapping.file_offset;
-
-		if (event->mapping.module == location->module && distance < event->mapping.size)
-			return event->mapping.address + distance;
-	}
-	return location->module == MODULE_NONE ? location->offset : 0;
-}
-
 /* Fills the writer's addresses, and returns how many there are. */
 static size_t lay_out_stack(struct perf_writer *writer, struct written_process *process,
 			    uint32_t index)
 {
 	struct stack stack = catalog_stack(writer->catalog, index);
 
-	for (size_t i = 0; i < stack.depth; i++) {
-		bool added;
-		uint64_t *address =
-			hash_table_insert(&process->addresses, stack.locations[i], &added);
-
-		if (!address) {
-			writer->out.failed = true;
-			return 0;
-		}
-		if (added)
-			*address = find_address(
-				process, &writer->catalog->locations.items[stack.locations[i]]);
-		writer->addresses[i] = *address;
-	}
+	writer->out.failed |=
+		layout_find(&process->layout, writer->catalog, stack, writer->addresses) < 0;
 	return stack.depth;
 }
 
@@ -254,11 +228,10 @@ static int take_block(struct perf_writer *writer, struct written_process *proces
 }
 
 static void map(struct perf_writer *writer, struct written_process *process,
-		const struct event *event)
+		const struct event *cause, struct written_mapping mapping)
 {
-	hash_table_fini(&process->addresses);
-	writer->out.failed |= vector_push(&process->mappings, *event) < 0;
-	perf_encode_mapping(&writer->out, stamp_of(writer, event), writer->catalog, event);
+	writer->out.failed |= layout_add(&process->layout, &mapping) < 0;
+	perf_encode_mapping(&writer->out, stamp_of(writer, cause), writer->catalog, &mapping);
 }
 
 static void write_name(struct perf_writer *writer, const struct event *event, bool is_exec)
@@ -291,18 +264,6 @@ static bool is_chosen(const struct perf_writer *writer, uint32_t pid)
 	return !writer->options.pid || pid == writer->options.pid;
 }
 
-/* Not every reader copies the parent's mappings, so the child announces them again. */
-static void inherit(struct perf_writer *writer, struct written_process *child,
-		    const struct written_process *parent, const struct event *start)
-{
-	vector_for_each(inherited, &parent->mappings) {
-		struct event mapping = *inherited;
-
-		mapping.pid = mapping.tid = start->pid;
-		map(writer, child, &mapping);
-	}
-}
-
 static int start_process(struct perf_writer *writer, const struct event *event, struct error *err)
 {
 	bool added;
@@ -312,7 +273,7 @@ static int start_process(struct perf_writer *writer, const struct event *event, 
 		return error_no_memory(err);
 	if (!added)
 		end_process(writer, process, event->time_ns);
-	*process = (struct written_process){ .addresses = HASH_TABLE_OF(uint64_t),
+	*process = (struct written_process){ .layout = LAYOUT_EMPTY,
 					     .blocks = HASH_TABLE_OF(uint32_t),
 					     .threads = HASH_TABLE_OF(bool) };
 
@@ -325,8 +286,10 @@ static int start_process(struct perf_writer *writer, const struct event *event, 
 		perf_encode_task(&writer->out, stamp_of(writer, event), PERF_RECORD_FORK,
 				 event->task.parent_pid);
 	write_name(writer, event, event->task.origin == PROCESS_LAUNCHED);
+	/* Not every reader copies the parent's mappings, so the child announces them again. */
 	if (parent && parent != process)
-		inherit(writer, process, parent, event);
+		vector_for_each(mapping, &parent->layout.mappings)
+			map(writer, process, event, *mapping);
 	return 0;
 }
 
@@ -376,7 +339,7 @@ static int take_of_process(struct perf_writer *writer, struct written_process *p
 			write_exit(writer, event->pid, event->tid, event->time_ns);
 		break;
 	case EVENT_MAPPING:
-		map(writer, process, event);
+		map(writer, process, event, layout_describe(writer->catalog, event));
 		break;
 	default:
 		break;
