@@ -202,7 +202,7 @@ static void notice_fork(struct anchors *anchors, const struct task_record *fork,
 	if (!created)
 		return;
 	anchor(created, fork->tid);
-	created->is_clone = is_clone;
+	created->is_clone |= is_clone;
 	if (is_clone) {
 		keep(anchors, fork->parent_tid);
 		keep(anchors, fork->tid);

@@ -20,6 +20,7 @@ from harness import total_in
 from test_record import figures
 
 guest = Guest(os.environ["GUEST"], f"--with-linux-source={os.environ.get('LINUX_SOURCE', '')}")
+ARM = guest.machine.cpu == "aarch64"
 
 
 def setUpModule():
@@ -70,7 +71,7 @@ class InGuest(harness.Case):
 
 class Meanings(InGuest, test_record.Meanings):
     test_a_program_that_allocates_nothing_is_explained = None
-    if guest.machine.cpu != "x86_64":
+    if ARM:
         test_32_bit_program_gives_the_same = None
     else:
         def test_32_bit_program_gives_the_same(self):
@@ -79,6 +80,14 @@ class Meanings(InGuest, test_record.Meanings):
 
 class Family(InGuest, test_record.Family):
     test_32_bit_and_static_children = None
+
+    def test_allocator_that_appears_in_a_child(self):
+        report = self.profile("sh", "-c", f"{self.compile('calls.c', '-static')}; true")
+        self.assertEqual(figures(report, "each_function"), (7, 1111159, 1111159))
+
+    def test_many_brief_processes(self):
+        report = self.profile("sh", "-c", f"for i in $(seq 20); do ( (true | true); {self.compile('calls.c')} ); done")
+        self.assertEqual(total_in(report, "each_function", "allocations"), 20 * 7)
 
 
 class Threads(InGuest):
@@ -100,7 +109,7 @@ class Stacks(InGuest):
         self.check_shapes()
 
     def test_protected_branches(self):
-        if guest.machine.cpu == "aarch64":
+        if ARM:
             self.assertIn(" paca ", self.shell("cat /proc/cpuinfo"))
             self.check_shapes("-mbranch-protection=pac-ret+leaf")
         else:
@@ -108,24 +117,32 @@ class Stacks(InGuest):
 
 
 class OwnAllocator(InGuest):
-    """The allocator's own first and last instructions sign and check the return address."""
+    """Branch protection changes the very instructions that get the probes."""
 
-    PROTECTIONS = {
-        "aarch64": [["-mbranch-protection=standard"], ["-mbranch-protection=pac-ret+leaf+b-key"],
-                    ["-mbranch-protection=pac-ret+leaf", "-march=armv8.3-a"]],
-        "x86_64": [["-fcf-protection=full"]],
-    }
-
-    def test_protected_branches(self):
+    def record_pool(self, *compiler_flags, returns="auto"):
         (self.folder / "pool.ini").write_text(test_probe_files.POOL)
         guest.put(self.folder / "pool.ini")
-        for flags in self.PROTECTIONS[guest.machine.cpu]:
-            with self.subTest(flags):
-                recording = self.record(self.compile("probe_pool.c", *flags), flags=["--probes", "pool.ini"])
-                report = self.report(recording, "--heap", "pool")
-                self.assert_exact(report)
-                self.assertEqual(figures(report, "site_plain"), test_probe_files.PLAIN)
-                self.assertEqual(self.report(recording)["quality"]["truncated_stacks"], 0)
+        return self.record(self.compile("probe_pool.c", *compiler_flags),
+                           flags=["--probes", "pool.ini", "--returns", returns])
+
+    def check_pool(self, recording):
+        report = self.report(recording, "--heap", "pool")
+        self.assert_exact(report)
+        self.assertEqual(figures(report, "site_plain"), test_probe_files.PLAIN)
+        self.assertEqual(self.report(recording)["quality"]["truncated_stacks"], 0)
+
+    if ARM:
+        def test_both_keys(self):
+            for protection in "standard", "pac-ret+leaf+b-key":
+                self.check_pool(self.record_pool(f"-mbranch-protection={protection}"))
+
+        def test_authenticating_returns_need_uretprobes(self):
+            flags = "-mbranch-protection=pac-ret+leaf", "-march=armv8.3-a"
+            self.assert_incomplete(self.report(self.record_pool(*flags)), "--returns uretprobe")
+            self.check_pool(self.record_pool(*flags, returns="uretprobe"))
+    else:
+        def test_landing_pads(self):
+            self.check_pool(self.record_pool("-fcf-protection=full"))
 
 
 class Memory(InGuest):
@@ -159,6 +176,9 @@ class Installed(InGuest):
     def test_ordinary_users_children_keep_their_probes(self):
         report = self.profile(self.compile("family.c"), "pinned", prefix=self.AS_NOBODY)
         self.assertEqual(figures(report, "work"), (3500, 35000, 0))
+
+    def test_doctor_finds_no_problem(self):
+        self.assertIn("has uprobes", self.shell("memprobe doctor"))
 
     def test_debians_own_paranoia_is_explained(self):
         self.shell("echo 3 >/proc/sys/kernel/perf_event_paranoid")
@@ -211,6 +231,16 @@ class Attaching(WithWorker):
         report = self.exact_outcome()
         self.assertEqual(total_in(report, "leak", "allocations"), 650)
         self.assertEqual(report["quality"]["truncated_stacks"], 0)
+
+    def test_by_name(self):
+        self.compile("calls.c")
+        self.shell("attach waiting memprobe record -o out --wait-for calls && ./calls && wait $recorder")
+        self.assertEqual(self.exact_outcome()["totals"]["allocations"], 21)
+
+    def test_probes_of_a_killed_recorder_are_removed_by_the_next(self):
+        self.shell("attach attached memprobe record -o out -p $hired && kill -KILL $recorder")
+        self.shell("wait $recorder; tell 'leak 1'")
+        self.record("true")
 
     def test_whole_machine(self):
         self.compile("leaky.c")
