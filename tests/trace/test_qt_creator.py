@@ -257,7 +257,7 @@ class Export(ParserCase):
             self.assertEqual(len(re.findall(r"amount=1000\n.*malloc\n.* cache_response\n", script.stdout)), 1000)
             report = self.run_command("perf", "report", "-i", path, "--stdio", "--sort", "symbol")
             self.assertEqual(report.stderr, "")
-            self.assertRegex(report.stdout, r"49\.9\d% +0\.00% +\[\.\] cache_response")
+            self.assertRegex(report.stdout, r"49\.98%--cache_response")
 
     def test_filters(self):
         recording = self.record(self.compile("family.c"), "inherited", flags=["--mmap"])
