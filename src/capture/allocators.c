@@ -255,6 +255,13 @@ int allocators_commit(struct allocators *allocators, struct taps *taps, struct e
 	return hits_new(latest->set, allocators->tasks, taps, &latest->hits, err) ?: 1;
 }
 
+void allocators_adjust(struct allocators *allocators)
+{
+	vector_for_each(probed, &allocators->sets)
+		if (probed->hits)
+			hits_adjust(probed->hits);
+}
+
 int allocators_finish(struct allocators *allocators, struct error *err)
 {
 	struct emitter *emitter = allocators->tasks->emitter;

@@ -37,6 +37,9 @@ bool allocators_await(struct allocators *allocators, const struct mapping_record
 /* Probes what has been found since the last call. Returns 1 if that added taps. */
 int allocators_commit(struct allocators *allocators, struct taps *taps, struct error *err);
 
+/* See fitter_adjust. */
+void allocators_adjust(struct allocators *allocators);
+
 /* When the recording ends: warns of what was never found. */
 int allocators_finish(struct allocators *allocators, struct error *err);
 

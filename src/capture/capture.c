@@ -115,7 +115,7 @@ static int start_sampling(struct capture *capture, struct error *err)
 static int attach(struct capture *capture, const pid_list *pids, enum process_origin origin,
 		  struct error *err)
 {
-	int result = taps_open(capture->follower.taps, pids->items, pids->count, false, err);
+	int result = taps_open(capture->follower.taps, pids, false, err);
 
 	capture->main_pid = pids->items[0];
 	vector_for_each(pid, pids)
@@ -141,7 +141,7 @@ static int start_lookout(struct capture *capture, struct error *err)
 	if (!capture->lookout)
 		return error_no_memory(err);
 	return taps_add(capture->lookout, &tap, err)
-		       ?: taps_open(capture->lookout, NULL, 0, false, err);
+		       ?: taps_open(capture->lookout, NULL, false, err);
 }
 
 /* A process that was paused inside its exec is recorded from its first instruction. */
@@ -180,10 +180,10 @@ static int find_target(struct capture *capture, const struct launch *launch, str
 		return start_lookout(capture, err);
 	case TARGET_CGROUP:
 		return set_command(capture, (char *[]){ "--cgroup", (char *)options->cgroup, NULL }, err) ?:
-		       taps_open(follower->taps, NULL, 0, false, err) ?:
+		       taps_open(follower->taps, NULL, false, err) ?:
 		       target_find_in_cgroup(follower, capture->cgroup_folder, err) ?: start_sampling(capture, err);
 	case TARGET_MACHINE:
-		return set_command(capture, (char *[]){ "--all", NULL }, err) ?: taps_open(follower->taps, NULL, 0, false, err) ?:
+		return set_command(capture, (char *[]){ "--all", NULL }, err) ?: taps_open(follower->taps, NULL, false, err) ?:
 		       target_find_on_machine(follower, err) ?: start_sampling(capture, err);
 	default:
 		return attach_to_given(capture, err);
@@ -199,10 +199,9 @@ static int start_pacing(struct capture *capture, const struct launch *launch, st
 	    capture->follower.scope != TAP_THREADS ||
 	    (launch->pid && program_changes_credentials(launch->path, launch->uid, launch->gid)))
 		return 0;
-	hash_table_for_each(struct process *, process, &capture->tasks.processes)
-		if (vector_push(&pids, (*process)->pid))
-			return error_no_memory(err);
-	return pacer_new(capture->feed, &tap->attr, &pids, &capture->pacer, err);
+	if (tasks_list_processes(&capture->tasks, &pids))
+		return error_no_memory(err);
+	return pacer_new(capture->feed, capture->anchors, &tap->attr, &pids, &capture->pacer, err);
 }
 
 static int stop_pacing(struct capture *capture, struct error *err)
@@ -426,6 +425,9 @@ int capture_step(struct capture *capture, struct error *err)
 
 	if (result || awaiting)
 		return result;
+	taps_retire(capture->follower.taps, merged_ns);
+	if (capture->follower.allocators)
+		allocators_adjust(capture->follower.allocators);
 	result = census_take(&capture->census, &capture->tasks, err)
 			 ?: cpu_watch_check(&capture->cpu_watch, false, &capture->emitter, err);
 	if (result || clock_now_ns() < capture->next_tick_ns)

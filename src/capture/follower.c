@@ -125,11 +125,10 @@ static int open_taps(struct follower *follower, bool at_exec, struct error *err)
 
 	if (added < 0 || (!added && follower->started))
 		return added;
-	hash_table_for_each(struct process *, process, &follower->tasks->processes)
-		if (vector_push(&pids, (*process)->pid))
-			return error_no_memory(err);
+	if (tasks_list_processes(follower->tasks, &pids))
+		return error_no_memory(err);
 
-	int result = taps_open(follower->taps, pids.items, pids.count, at_exec, err);
+	int result = taps_open(follower->taps, &pids, at_exec, err);
 
 	if (!result && added)
 		result = allocators_commit(follower->allocators, follower->taps, err);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/hits.h"
 
+#include "capture/fitter.h"
 #include "capture/trace_format.h"
 #include "util/hash.h"
 
@@ -11,6 +12,7 @@ enum field {
 	FIELD_COUNT,
 	FIELD_POINTER,
 	FIELD_PROBE_ADDRESS,
+	FIELD_KERNEL_TID,
 	FIELDS
 };
 
@@ -33,6 +35,7 @@ struct hits {
 	struct tasks *tasks;
 	struct event_reader readers[PROBE_EVENT_KINDS];
 	struct site_state *sites;
+	struct fitter *fitter;
 	uint64_t register_mask;
 	struct unwound stack;
 };
@@ -103,6 +106,9 @@ static int enter(struct hits *hits, struct thread *thread, const struct sample *
 	int result =
 		tasks_unwind(thread, site->arch, hits->register_mask, sample, &hits->stack, err);
 
+	if (!result && hits->stack.end == UNWIND_COMPLETE)
+		fitter_observe(hits->fitter, sample->tid, values[FIELD_KERNEL_TID],
+			       hits->stack.top);
 	if (!result && name_first_frame(hits, site, state))
 		return error_no_memory(err);
 	return result
@@ -143,8 +149,8 @@ static int handle_hit(void *context, struct thread *thread, const struct sample 
 static int tap_event(struct hits *hits, enum probe_event_kind kind, struct taps *taps,
 		     struct error *err)
 {
-	static const char *const names[FIELDS] = { "site",  "sp",  "value",
-						   "count", "ptr", "__probe_ip" };
+	static const char *const names[FIELDS] = { "site", "sp",	 "value",     "count",
+						   "ptr",  "__probe_ip", "common_pid" };
 	const struct probe_event *event = &hits->set->events[kind];
 	struct event_reader *reader = &hits->readers[kind];
 	struct tap tap = {
@@ -166,6 +172,9 @@ static int tap_event(struct hits *hits, enum probe_event_kind kind, struct taps 
 	if (kind == PROBE_EVENT_ENTER) {
 		tap_sample_stack(&tap.attr);
 		hits->register_mask = tap.attr.sample_regs_user;
+		hits->fitter = fitter_new(taps, taps_count(taps), hits->tasks);
+		if (!hits->fitter)
+			return error_no_memory(err);
 	}
 	return taps_add(taps, &tap, err);
 }
@@ -197,12 +206,19 @@ int hits_new(const struct probe_set *set, struct tasks *tasks, struct taps *taps
 	return result;
 }
 
+void hits_adjust(struct hits *hits)
+{
+	if (hits->fitter)
+		fitter_adjust(hits->fitter);
+}
+
 void hits_free(struct hits *hits)
 {
 	if (!hits)
 		return;
 	for (int kind = 0; kind < PROBE_EVENT_KINDS; kind++)
 		trace_format_free(hits->readers[kind].format);
+	fitter_free(hits->fitter);
 	free(hits->sites);
 	free(hits);
 }

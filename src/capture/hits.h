@@ -17,4 +17,7 @@ int hits_new(const struct probe_set *set, struct tasks *tasks, struct taps *taps
 	     struct hits **hits, struct error *err);
 void hits_free(struct hits *hits);
 
+/* See fitter_adjust. */
+void hits_adjust(struct hits *hits);
+
 #endif

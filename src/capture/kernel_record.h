@@ -10,6 +10,9 @@
 #include <linux/perf_event.h>
 
 #include "util/cursor.h"
+#include "util/vector.h"
+
+typedef VECTOR(uint32_t) pid_list;
 
 struct kernel_record {
 	uint32_t type;

@@ -42,6 +42,7 @@ struct turn {
 
 struct pacer {
 	struct feed *feed;
+	struct anchors *anchors;
 	struct perf_event_attr attr;
 	const pid_list *first_pids;
 	struct guardian guardian;
@@ -106,6 +107,7 @@ static bool enrol(struct pacer *pacer, uint32_t tid)
 	if (!added)
 		return false;
 	guardian_set_ward(&pacer->guardian, tid, true);
+	anchors_hold(pacer->anchors, tid);
 	thread->allowance = idle_allowance(pacer);
 	thread->counter = open_counter(pacer, tid, thread->allowance);
 	return true;
@@ -330,14 +332,15 @@ static void do_nothing(int signal_number)
 	(void)signal_number;
 }
 
-int pacer_new(struct feed *feed, const struct perf_event_attr *attr, const pid_list *pids,
-	      struct pacer **created, struct error *err)
+int pacer_new(struct feed *feed, struct anchors *anchors, const struct perf_event_attr *attr,
+	      const pid_list *pids, struct pacer **created, struct error *err)
 {
 	struct pacer *pacer = *created = malloc(sizeof(*pacer));
 
 	if (!pacer)
 		return error_no_memory(err);
 	*pacer = (struct pacer){ .feed = feed,
+				 .anchors = anchors,
 				 .attr = *attr,
 				 .first_pids = pids,
 				 .threads = HASH_TABLE_OF(struct paced_thread) };

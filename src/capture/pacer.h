@@ -10,6 +10,7 @@
  * thread go on once the rings have room for its next few.
  */
 
+#include "capture/anchors.h"
 #include "capture/feed.h"
 #include "capture/procfs.h"
 
@@ -19,8 +20,8 @@ struct pacer;
  * Paces the processes and whatever they create, by hits of the event that `attr` describes.
  * Threads that may not be traced are passed over. Free the pacer after a failure too.
  */
-int pacer_new(struct feed *feed, const struct perf_event_attr *attr, const pid_list *pids,
-	      struct pacer **pacer, struct error *err);
+int pacer_new(struct feed *feed, struct anchors *anchors, const struct perf_event_attr *attr,
+	      const pid_list *pids, struct pacer **pacer, struct error *err);
 
 /* Lets every thread go, with no stop left pending. */
 void pacer_free(struct pacer *pacer);

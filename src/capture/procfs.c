@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
+#include <sys/personality.h>
 
 #include "util/cleanup.h"
 #include "util/file.h"
@@ -68,6 +69,17 @@ bool procfs_is_runnable(uint32_t tid)
 	char state;
 
 	return read_state(tid, &state, &flags) && state == 'R';
+}
+
+bool procfs_has_random_layout(uint32_t tid)
+{
+	CLEANUP(free) char *persona = NULL;
+	CLEANUP(free) char *setting = NULL;
+
+	return read_entry(tid, "personality", &persona) == 0 &&
+	       !(strtoul(persona, NULL, 16) & ADDR_NO_RANDOMIZE) &&
+	       file_read("/proc/sys/kernel/randomize_va_space", KIB, &setting, NULL) == 0 &&
+	       *setting != '0';
 }
 
 int procfs_resident_bytes(uint32_t pid, uint64_t *bytes)

@@ -8,8 +8,6 @@
 #include "util/error.h"
 #include "util/vector.h"
 
-typedef VECTOR(uint32_t) pid_list;
-
 struct procfs_status {
 	char name[64];
 	uint32_t pid; /* of the process that the thread belongs to */
@@ -24,6 +22,9 @@ bool procfs_is_running(uint32_t tid);
 
 /* Whether it is on a CPU or waiting for one. */
 bool procfs_is_runnable(uint32_t tid);
+
+/* Whether its stacks lie at random addresses. */
+bool procfs_has_random_layout(uint32_t tid);
 
 int procfs_resident_bytes(uint32_t pid, uint64_t *bytes);
 

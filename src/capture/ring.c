@@ -134,7 +134,13 @@ void ring_close(struct ring *ring)
 {
 	if (!ring)
 		return;
-	perf_evlist__delete(ring->events);
+	if (ring->events) {
+		/* Deleting the list alone leaks its event's hold on the maps. */
+		perf_evlist__munmap(ring->events);
+		perf_evlist__close(ring->events);
+		perf_evlist__set_maps(ring->events, NULL, NULL);
+		perf_evlist__delete(ring->events);
+	}
 	free(ring);
 }
 

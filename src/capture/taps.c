@@ -3,8 +3,8 @@
 
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
+#include "capture/openings.h"
 #include "capture/procfs.h"
 #include "util/clock.h"
 #include "util/macros.h"
@@ -13,17 +13,19 @@ enum {
 	/* A process that keeps making threads never settles; taps_follow_fork gets the rest. */
 	MAX_THREAD_SCANS = 8,
 	SPARE_DESCRIPTORS = 64,
+	COMPARED_RAW_BYTES = 64,
 };
 
-struct opening {
-	int fd;
-	bool makes_samples;
+/* Adding a tap is a step, and so is reopening one. A task needs each tap's latest. */
+struct entry {
+	struct tap tap;
+	size_t step;
 };
 
-/* Of a thread on which taps were opened, rather than inherited. */
+/* Steps taken on tasks that were running, which their children of that time did not inherit. */
 struct coverage {
-	size_t first_tap;
-	size_t tap_count;
+	size_t first_step;
+	size_t step_count;
 	uint64_t opened_ns;
 };
 
@@ -32,6 +34,7 @@ struct last_sample {
 	uint32_t tid;
 	uint32_t tap;
 	uint64_t id;
+	uint8_t raw[COMPARED_RAW_BYTES];
 };
 
 struct taps {
@@ -39,14 +42,15 @@ struct taps {
 	enum tap_scope scope;
 	int cgroup_folder;
 	struct anchors *anchors;
-	VECTOR(struct tap) taps;
-	size_t opened_count;
-	bool stopped;
-	VECTOR(struct opening) openings;
-	struct hash_table tap_of_id; /* uint32_t */
+	VECTOR(struct entry) entries;
+	size_t step_count;
+	struct openings openings;
 	struct hash_table coverage; /* by tid */
+	struct coverage overall; /* for threads that ended or were not yet known */
+	uint64_t settled_ns; /* no descriptor has been opened or closed since */
+	bool retiring;
+	bool stopped;
 	uint64_t merged_ns;
-	uint64_t counted_samples;
 	uint64_t received_samples;
 	struct last_sample last_samples[];
 };
@@ -61,28 +65,20 @@ struct taps *taps_new(struct feed *feed, enum tap_scope scope, int cgroup_folder
 	taps->feed = feed;
 	taps->scope = scope;
 	taps->cgroup_folder = cgroup_folder;
-	taps->tap_of_id = HASH_TABLE_OF(uint32_t);
+	taps->openings = OPENINGS_EMPTY;
 	taps->coverage = HASH_TABLE_OF(struct coverage);
 	return taps;
 }
 
 void taps_disable(struct taps *taps)
 {
-	vector_for_each(opening, &taps->openings)
-		ioctl(opening->fd, PERF_EVENT_IOC_DISABLE, 0);
+	openings_disable(&taps->openings);
 }
 
 void taps_stop(struct taps *taps)
 {
-	vector_for_each(opening, &taps->openings) {
-		uint64_t count;
-
-		if (opening->makes_samples &&
-		    read(opening->fd, &count, sizeof(count)) == sizeof(count))
-			taps->counted_samples += count;
-		close(opening->fd);
-	}
-	vector_fini(&taps->openings);
+	for (enum opening_state state = 0; state < OPENING_CLOSED; state++)
+		openings_close(&taps->openings, state);
 	taps->stopped = true;
 }
 
@@ -90,9 +86,8 @@ void taps_free(struct taps *taps)
 {
 	if (!taps)
 		return;
-	taps_stop(taps);
-	vector_fini(&taps->taps);
-	hash_table_fini(&taps->tap_of_id);
+	openings_fini(&taps->openings);
+	vector_fini(&taps->entries);
 	hash_table_fini(&taps->coverage);
 	free(taps);
 }
@@ -100,9 +95,9 @@ void taps_free(struct taps *taps)
 /* The kernel reports a loss with the next record that fits, and at the end none may come. */
 uint64_t taps_missing_samples(const struct taps *taps)
 {
-	return taps->counted_samples > taps->received_samples
-		       ? taps->counted_samples - taps->received_samples
-		       : 0;
+	uint64_t counted = taps->openings.counted_samples;
+
+	return counted - MIN(counted, taps->received_samples);
 }
 
 void taps_use_anchors(struct taps *taps, struct anchors *anchors)
@@ -123,7 +118,7 @@ int taps_add(struct taps *taps, const struct tap *model, struct error *err)
 
 	tap.attr.size = sizeof(tap.attr);
 	tap.attr.sample_type |= SAMPLE_COMMON_FIELDS;
-	tap.attr.sample_period = 1;
+	tap.attr.sample_period = model->attr.sample_period ?: 1;
 	tap.attr.sample_id_all = 1;
 	tap.attr.disabled = 1;
 	tap.attr.inherit = taps->scope == TAP_THREADS;
@@ -133,61 +128,62 @@ int taps_add(struct taps *taps, const struct tap *model, struct error *err)
 	if (taps->anchors && tap.attr.type == PERF_TYPE_TRACEPOINT &&
 	    anchors_add_tracepoint(taps->anchors, tap.attr.config))
 		return error_no_memory(err);
-	return vector_push(&taps->taps, tap) ? error_no_memory(err) : 0;
+	return vector_push(&taps->entries, (struct entry){ tap, taps->step_count++ })
+		       ? error_no_memory(err)
+		       : 0;
 }
 
-/* Returns the descriptor, which the taps keep, or a negative errno. */
-static int open_event(struct taps *taps, struct perf_event_attr *attr, int target, int cpu,
-		      bool makes_samples)
+size_t taps_count(const struct taps *taps)
 {
-	unsigned long flags =
-		PERF_FLAG_FD_CLOEXEC | (taps->scope == TAP_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
-
-	if (vector_reserve(&taps->openings, taps->openings.count + 1))
-		return -ENOMEM;
-
-	int fd = syscall(SYS_perf_event_open, attr, target, cpu, -1, flags);
-
-	if (fd < 0)
-		return -errno;
-	taps->openings.items[taps->openings.count++] = (struct opening){ fd, makes_samples };
-	return fd;
+	return taps->entries.count;
 }
 
-static int open_tap(struct taps *taps, size_t index, int target, size_t cpu_index, bool at_exec)
+size_t taps_cpu_count(const struct taps *taps)
 {
-	const struct tap *tap = &taps->taps.items[index];
-	struct perf_event_attr attr = tap->attr;
-	uint64_t id;
-
-	attr.enable_on_exec = at_exec;
-
-	int fd = open_event(taps, &attr, target, feed_cpu(taps->feed, cpu_index), tap->handle);
-
-	if (fd < 0)
-		return fd == -ENODEV ? 0 : fd; /* the CPU has gone offline */
-	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT,
-		  feed_ring_descriptor(taps->feed, cpu_index, tap->ring)) ||
-	    ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
-	    (tap->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, tap->filter)))
-		return -errno;
-
-	uint32_t *tap_index = hash_table_insert(&taps->tap_of_id, id, NULL);
-
-	if (!tap_index)
-		return -ENOMEM;
-	*tap_index = index;
-	return at_exec || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0 ? 0 : -errno;
+	return feed_cpu_count(taps->feed);
 }
 
-static int open_taps(struct taps *taps, size_t first, int target, bool at_exec)
+static bool samples_every_hit(const struct tap *tap)
+{
+	return tap->handle && tap->attr.sample_period == 1;
+}
+
+/* It starts disabled, since a sample made before it has a ring would be lost. */
+static int open_on_cpus(struct taps *taps, struct tap tap, struct opening model, int target)
+{
+	unsigned long flags = taps->scope == TAP_CGROUP ? PERF_FLAG_PID_CGROUP : 0;
+
+	model.makes_samples = samples_every_hit(&tap);
+	for (size_t i = 0; !taps->stopped && i < feed_cpu_count(taps->feed); i++) {
+		int fd = openings_add(&taps->openings, model, &tap.attr, target,
+				      feed_cpu(taps->feed, i), flags);
+
+		if (fd == -ENODEV)
+			continue; /* the CPU has gone offline */
+		if (fd < 0)
+			return fd;
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT,
+			  feed_ring_descriptor(taps->feed, i, tap.ring)) ||
+		    (tap.filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, tap.filter)) ||
+		    (!tap.attr.enable_on_exec && !tap.switched_off &&
+		     ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)))
+			return -errno;
+	}
+	return 0;
+}
+
+static int take_steps(struct taps *taps, size_t first_step, int target, bool at_exec)
 {
 	int result = 0;
 
-	for (size_t index = first; !taps->stopped && index < taps->taps.count; index++)
-		for (size_t cpu_index = 0; !result && cpu_index < feed_cpu_count(taps->feed);
-		     cpu_index++)
-			result = open_tap(taps, index, target, cpu_index, at_exec);
+	for (size_t index = 0; !result && index < taps->entries.count; index++) {
+		struct entry entry = taps->entries.items[index];
+
+		entry.tap.attr.enable_on_exec = at_exec && !entry.tap.switched_off;
+		if (entry.step >= first_step)
+			result = open_on_cpus(taps, entry.tap, (struct opening){ .tap = index },
+					      target);
+	}
 	return result;
 }
 
@@ -207,7 +203,8 @@ static int forbid_swapping(struct taps *taps, uint32_t tid)
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
-	int fd = open_event(taps, &attr, tid, -1, false);
+	int fd =
+		openings_add(&taps->openings, (struct opening){ .tap = NO_TAP }, &attr, tid, -1, 0);
 
 	if (fd == -EINVAL && taps->anchors)
 		anchors_start(taps->anchors);
@@ -221,25 +218,29 @@ static int hold_in_place(struct taps *taps, uint32_t tid, bool has_taps)
 	return result || !taps->anchors ? result : anchors_hold(taps->anchors, tid);
 }
 
-/* Opens the taps from `first` on that the thread lacks. Returns 1 if there were any. */
+/* Steps older than what has been merged no longer matter: those forks have been followed. */
+static void note_steps(struct taps *taps, struct coverage *coverage, size_t first_step)
+{
+	if (coverage->opened_ns <= taps->merged_ns)
+		coverage->first_step = first_step;
+	coverage->step_count = taps->step_count;
+	coverage->opened_ns = taps->settled_ns = clock_now_ns();
+}
+
+/* Takes the steps from `first` on that the thread lacks. Returns 1 if there were any. */
 static int cover_thread(struct taps *taps, uint32_t tid, size_t first, bool at_exec)
 {
-	bool added;
-	struct coverage *coverage = hash_table_insert(&taps->coverage, tid, &added);
+	struct coverage *coverage = hash_table_insert(&taps->coverage, tid, NULL);
 
 	if (!coverage)
 		return -ENOMEM;
-	if (first < coverage->tap_count)
-		first = coverage->tap_count;
-	if (first == taps->taps.count)
+	first = MAX(first, coverage->step_count);
+	if (first == taps->step_count || taps->stopped)
 		return 0;
 
-	int result = hold_in_place(taps, tid, first) ?: open_taps(taps, first, tid, at_exec);
+	int result = hold_in_place(taps, tid, first) ?: take_steps(taps, first, tid, at_exec);
 
-	if (added || coverage->opened_ns < taps->merged_ns)
-		coverage->first_tap = first;
-	coverage->tap_count = taps->taps.count;
-	coverage->opened_ns = clock_now_ns();
+	note_steps(taps, coverage, first);
 	return result == -ESRCH ? 0 : result ?: 1;
 }
 
@@ -247,7 +248,7 @@ static int explain(const struct taps *taps, int code, size_t threads, struct err
 {
 	if (code == -EMFILE) {
 		struct rlimit limit;
-		size_t each = feed_cpu_count(taps->feed) * taps->taps.count + 1;
+		size_t each = feed_cpu_count(taps->feed) * taps->entries.count + 1;
 
 		getrlimit(RLIMIT_NOFILE, &limit);
 		error_explain(
@@ -281,7 +282,7 @@ static int cover_process(struct taps *taps, uint32_t pid, bool at_exec, struct e
 			return explain(taps, result, taps->coverage.count + 1, err);
 		settled = true;
 		vector_for_each(tid, &tids) {
-			result = cover_thread(taps, *tid, taps->opened_count, at_exec);
+			result = cover_thread(taps, *tid, taps->overall.step_count, at_exec);
 			if (result < 0)
 				return explain(taps, result, MAX(tids.count, taps->coverage.count),
 					       err);
@@ -291,34 +292,101 @@ static int cover_process(struct taps *taps, uint32_t pid, bool at_exec, struct e
 	return 0;
 }
 
-int taps_open(struct taps *taps, const uint32_t *pids, size_t pid_count, bool at_exec,
-	      struct error *err)
+int taps_open(struct taps *taps, const pid_list *pids, bool at_exec, struct error *err)
 {
 	int result = 0;
 
 	if (taps->scope == TAP_THREADS) {
-		for (size_t i = 0; !result && i < pid_count; i++)
-			result = cover_process(taps, pids[i], at_exec, err);
+		vector_for_each(pid, pids)
+			result = result ?: cover_process(taps, *pid, at_exec, err);
 	} else {
-		result = open_taps(taps, taps->opened_count,
-				   taps->scope == TAP_CGROUP ? taps->cgroup_folder : -1, false);
+		result = take_steps(taps, taps->overall.step_count,
+				    taps->scope == TAP_CGROUP ? taps->cgroup_folder : -1, false);
 		if (result)
 			result = explain(taps, result, 1, err);
 	}
-
-	uint64_t ready_ns = result ? UINT64_MAX : clock_now_ns();
-
-	while (taps->opened_count < taps->taps.count)
-		taps->taps.items[taps->opened_count++].ready_ns = ready_ns;
+	note_steps(taps, &taps->overall, taps->overall.step_count);
+	vector_for_each(entry, &taps->entries)
+		if (!result)
+			entry->tap.ready_ns = MIN(entry->tap.ready_ns, taps->overall.opened_ns);
 	return result;
+}
+
+bool taps_can_vary(const struct taps *taps)
+{
+	return taps->scope == TAP_THREADS;
+}
+
+int taps_open_variant(struct taps *taps, size_t index, uint32_t tid, uint32_t stack_bytes,
+		      const char *filter)
+{
+	struct tap variant = taps->entries.items[index].tap;
+
+	variant.attr.inherit = 0;
+	variant.attr.sample_stack_user = stack_bytes;
+	variant.filter = filter;
+	return open_on_cpus(taps, variant, (struct opening){ .tap = index, .variant_tid = tid },
+			    tid);
+}
+
+void taps_drop_variants(struct taps *taps, size_t index, uint32_t tid)
+{
+	vector_for_each(opening, &taps->openings.list)
+		if (opening->tap == index && opening->variant_tid == tid &&
+		    opening->state == OPENING_WANTED)
+			opening->state = OPENING_UNWANTED;
+}
+
+int taps_reopen(struct taps *taps, size_t index, const char *filter, const pid_list *pids)
+{
+	size_t older_count = taps->openings.list.count;
+	struct error ignored;
+
+	taps->entries.items[index].tap.filter = filter;
+	taps->entries.items[index].step = taps->step_count++;
+
+	int result = taps_open(taps, pids, false, &ignored);
+
+	for (size_t i = 0; !result && i < older_count; i++) {
+		struct opening *opening = &taps->openings.list.items[i];
+
+		if (opening->tap == index &&
+		    opening->state == (opening->variant_tid ? OPENING_UNWANTED : OPENING_WANTED))
+			opening->state = OPENING_REPLACED;
+	}
+	taps->retiring = true;
+	return result;
+}
+
+void taps_retire(struct taps *taps, uint64_t merged_ns)
+{
+	/* Until then a fork may yet turn up whose child has only the replaced descriptors. */
+	if (!taps->retiring || merged_ns <= taps->settled_ns)
+		return;
+	openings_forget_closed(&taps->openings);
+	openings_close(&taps->openings, OPENING_REPLACED);
+	taps->settled_ns = clock_now_ns();
+	taps->retiring = false;
 }
 
 const struct tap *taps_heaviest(const struct taps *taps)
 {
-	vector_for_each(tap, &taps->taps)
-		if (tap->attr.sample_stack_user)
-			return tap;
+	vector_for_each(entry, &taps->entries)
+		if (entry->tap.attr.sample_stack_user)
+			return &entry->tap;
 	return NULL;
+}
+
+void taps_switch(struct taps *taps, const void *context, bool on)
+{
+	for (size_t index = 0; index < taps->entries.count; index++) {
+		struct tap *tap = &taps->entries.items[index].tap;
+
+		if (tap->context != context)
+			continue;
+		tap->switched_off = !on;
+		openings_switch(&taps->openings, index, on);
+	}
 }
 
 int taps_follow_fork(struct taps *taps, const struct task_record *fork, uint64_t time_ns,
@@ -327,10 +395,12 @@ int taps_follow_fork(struct taps *taps, const struct task_record *fork, uint64_t
 	const struct coverage *creator = hash_table_find(&taps->coverage, fork->parent_tid);
 
 	taps->merged_ns = time_ns;
-	if (!creator || creator->opened_ns < time_ns)
+	if (!creator || creator->step_count < taps->overall.step_count)
+		creator = &taps->overall;
+	if (taps->scope != TAP_THREADS || creator->opened_ns < time_ns)
 		return 0;
 
-	int result = cover_thread(taps, fork->tid, creator->first_tap, false);
+	int result = cover_thread(taps, fork->tid, creator->first_step, false);
 
 	return result < 0 ? explain(taps, result, taps->coverage.count, err) : 0;
 }
@@ -346,7 +416,23 @@ bool taps_own_record(const struct taps *taps, const struct kernel_record *record
 	uint64_t id;
 
 	return cursor_skip(&body, body.left - sizeof(id)) && cursor_u64(&body, &id) &&
-	       hash_table_find(&taps->tap_of_id, id);
+	       openings_tap_of(&taps->openings, id) != NO_TAP;
+}
+
+/* The copies of one hit lie side by side in a ring, and differ only in their ids and times. */
+static bool is_copy(struct last_sample *last, uint32_t tap, const struct sample *sample)
+{
+	size_t size = MIN(sample->raw.left, sizeof(last->raw));
+
+	if (last->tid == sample->tid && last->tap == tap && last->id != sample->id &&
+	    (!size || !memcmp(last->raw, sample->raw.at, size)))
+		return true;
+	last->tid = sample->tid;
+	last->tap = tap;
+	last->id = sample->id;
+	if (size)
+		memcpy(last->raw, sample->raw.at, size);
+	return false;
 }
 
 const struct tap *taps_identify(struct taps *taps, const struct fed_record *fed,
@@ -354,19 +440,19 @@ const struct tap *taps_identify(struct taps *taps, const struct fed_record *fed,
 {
 	struct cursor body = fed->record.body;
 	uint64_t id;
-	const uint32_t *index =
-		cursor_u64(&body, &id) ? hash_table_find(&taps->tap_of_id, id) : NULL;
+	uint32_t index = cursor_u64(&body, &id) ? openings_tap_of(&taps->openings, id) : NO_TAP;
 
-	if (!index || !sample_parse(fed->record.body, &taps->taps.items[*index].attr, sample))
+	if (index == NO_TAP)
 		return NULL;
-	taps->received_samples++;
+
+	const struct tap *tap = &taps->entries.items[index].tap;
+
+	if (!sample_parse(fed->record.body, &tap->attr, sample))
+		return NULL;
+	taps->received_samples += samples_every_hit(tap);
 	taps->merged_ns = fed->time_ns;
-
-	/* The copies of one hit lie side by side in a ring, and differ in their ids. */
-	struct last_sample *last = &taps->last_samples[fed->cpu_index];
-
-	if (last->tid == sample->tid && last->tap == *index && last->id != id)
-		return NULL;
-	*last = (struct last_sample){ sample->tid, *index, id };
-	return fed->time_ns < taps->taps.items[*index].ready_ns ? NULL : &taps->taps.items[*index];
+	return is_copy(&taps->last_samples[fed->cpu_index], index, sample) ||
+			       fed->time_ns < tap->ready_ns
+		       ? NULL
+		       : tap;
 }

@@ -44,6 +44,14 @@ struct thread *tasks_thread(const struct tasks *tasks, uint32_t tid)
 	return hash_table_find(&tasks->threads, tid);
 }
 
+int tasks_list_processes(const struct tasks *tasks, pid_list *pids)
+{
+	hash_table_for_each(struct process *, process, &tasks->processes)
+		if (vector_push(pids, (*process)->pid))
+			return -ENOMEM;
+	return 0;
+}
+
 /* Takes the address space, which is NULL where there was no memory for it. */
 static int start_process(struct tasks *tasks, struct event start, struct address_space *space,
 			 struct error *err)
@@ -187,6 +195,7 @@ static int exec(struct tasks *tasks, struct process *process, uint32_t name, str
 		return error_no_memory(err);
 	address_space_free(process->space);
 	process->space = space;
+	process->image++;
 	process->name = name;
 
 	int result = clear_process(tasks, process, process->pid, err)

@@ -16,6 +16,7 @@ struct process {
 	uint32_t name; /* a string */
 	struct address_space *space;
 	size_t thread_count;
+	uint64_t image; /* counts its execs */
 	uint64_t resident_bytes; /* as last reported */
 };
 
@@ -42,6 +43,9 @@ void tasks_fini(struct tasks *tasks);
 /* NULL when not known. */
 struct process *tasks_process(const struct tasks *tasks, uint32_t pid);
 struct thread *tasks_thread(const struct tasks *tasks, uint32_t tid);
+
+/* Appends their pids. Returns 0 or -ENOMEM. */
+int tasks_list_processes(const struct tasks *tasks, pid_list *pids);
 
 /* Adds a process that no fork announced, as yet without threads. */
 int tasks_add_process(struct tasks *tasks, uint32_t pid, const char *name,

@@ -56,7 +56,7 @@ uint32_t trace_format_id(const struct trace_format *format)
 
 struct trace_field trace_format_field(const struct trace_format *format, const char *name)
 {
-	const struct tep_format_field *field = tep_find_field(format->event, name);
+	const struct tep_format_field *field = tep_find_any_field(format->event, name);
 
 	if (!field || field->offset < 0 || field->size <= 0)
 		return (struct trace_field){ 0 };

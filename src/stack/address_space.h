@@ -62,6 +62,7 @@ enum unwind_end {
 struct unwound {
 	enum unwind_end end;
 	size_t depth; /* at least 1: the first location is the program counter's */
+	uint64_t top; /* of a complete stack: the stack pointer in its outermost frame */
 	uint32_t locations[STACK_MAX_DEPTH];
 };
 

@@ -154,6 +154,7 @@ static int add_callers(struct address_space *space, struct walk *walk, struct co
 		result->locations[result->depth++] = point.location;
 	}
 	result->end = UNWIND_COMPLETE;
+	result->top = walk->registers.values[walk->arch->dwarf_sp];
 	return 0;
 }
 

@@ -76,6 +76,17 @@ class Threads(harness.Case):
                 self.assertEqual(report["quality"]["warnings"], [])
 
 
+class FittedStackCopies(harness.Case):
+    """A busy thread's stack copy is cut to size while it runs, which must change no figure."""
+
+    def test_every_depth_while_threads_come_go_fork_and_exec(self):
+        for flags in [], ["-m32"]:
+            report = self.profile(self.compile("depths.c", *flags), 2)
+            self.assertEqual(total_in(report, "descend", "allocations"), 3 * 7 * 12000)
+            self.assertEqual(total_in(report, "descend", "unfreed_bytes"), 0)
+            self.assertEqual((report["totals"]["failed"], report["quality"]["truncated_stacks"]), (0, 0))
+
+
 class Family(harness.Case):
     def play(self, scene, *words):
         return self.profile(self.compile("family.c"), scene, *words)
