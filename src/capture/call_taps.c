@@ -42,6 +42,15 @@ const struct arch *sample_arch(const struct sample *sample)
 	return compat && sample->register_abi == PERF_SAMPLE_REGS_ABI_32 ? compat : arch_host();
 }
 
+struct registers sample_registers(const struct sample *sample)
+{
+	struct registers registers = { 0 };
+
+	registers_from_sample(&registers, sample_arch(sample), arch_sample_mask(arch_host()),
+			      sample->registers);
+	return registers;
+}
+
 static bool identify(const struct call_tap *tap, const struct sample *sample,
 		     enum memory_call *kind)
 {

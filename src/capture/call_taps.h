@@ -40,10 +40,13 @@ struct call_taps;
 
 /* Adds the taps, which it must outlive. Free it after a failure too. */
 int call_taps_new(const struct call_selection *selection, const struct call_listener *listener,
-		  struct taps *taps, struct call_taps **calls, struct error *err);
+		  struct taps *taps, struct call_taps **created, struct error *err);
 void call_taps_free(struct call_taps *calls);
 
 /* What the thread was running, from a sample that has registers. */
 const struct arch *sample_arch(const struct sample *sample);
+
+/* Those of a sample that has a stack; otherwise zeroes. */
+struct registers sample_registers(const struct sample *sample);
 
 #endif

@@ -52,13 +52,8 @@ static int gain_pages(const struct moment *moment, struct span span)
 /* The kernel touches a few pages while it loads a program, with the old one's registers. */
 static bool is_still_in_exec(const struct moment *moment)
 {
-	const struct sample *sample = moment->sample;
-	struct registers registers;
-
-	if (moment->ledger->in_exec &&
-	    registers_from_sample(&registers, sample_arch(sample), arch_sample_mask(arch_host()),
-				  sample->registers) &&
-	    address_space_image(moment->thread->process->space, registers.pc))
+	if (moment->ledger->in_exec && address_space_image(moment->thread->process->space,
+							   sample_registers(moment->sample).pc))
 		moment->ledger->in_exec = false;
 	return moment->ledger->in_exec;
 }

@@ -2,8 +2,6 @@
 /* Keeps a ledger for each process, and hands its samples to the rules of the mode. */
 #include "capture/memory_calls.h"
 
-#include <sys/syscall.h>
-
 #include "capture/ledger_survey.h"
 #include "capture/memory_rules.h"
 #include "probe/probe_set.h"
@@ -12,6 +10,7 @@ struct memory_calls {
 	const struct memory_rules *rules;
 	struct tasks *tasks;
 	struct call_taps *call_taps; /* NULL where system calls cannot be watched */
+	struct fault_taps *fault_taps;
 	struct hash_table ledgers; /* pid → struct ledger * */
 	uint16_t heap;
 };
@@ -19,16 +18,18 @@ struct memory_calls {
 int moment_stack(const struct moment *moment, uint32_t *stack, bool *within_malloc)
 {
 	const struct arch *arch = sample_arch(moment->sample);
-	uint64_t mask = arch_sample_mask(arch_host());
-	struct registers registers = { 0 };
 	struct unwound unwound;
-	int result =
-		tasks_unwind(moment->thread, arch, mask, moment->sample, &unwound, moment->err);
 
-	registers_from_sample(&registers, arch, mask, moment->sample->registers);
-	if (!result &&
-	    pairing_place(moment->tasks->pairing, moment->thread->caller,
-			  registers.values[arch->dwarf_sp], &unwound, stack, within_malloc))
+	*within_malloc = false;
+	if (moment->fault)
+		return fault_stack(moment->fault, stack, moment->err);
+
+	uint64_t sp = sample_registers(moment->sample).values[arch->dwarf_sp];
+	int result = tasks_unwind(moment->thread, arch, arch_sample_mask(arch_host()),
+				  moment->sample, &unwound, moment->err);
+
+	if (!result && pairing_place(moment->tasks->pairing, moment->thread->caller, sp, &unwound,
+				     stack, within_malloc))
 		return error_no_memory(moment->err);
 	return result;
 }
@@ -102,7 +103,7 @@ static int leave_call(void *context, struct thread *thread, const struct sample 
 		      const struct system_call *call, struct error *err)
 {
 	struct memory_calls *calls = context;
-	struct moment moment = { NULL, calls->tasks, thread, sample, err };
+	struct moment moment = { NULL, calls->tasks, thread, sample, err, NULL };
 	int result = ledger_of(calls, thread, false, &moment.ledger, err);
 
 	if (result)
@@ -121,55 +122,13 @@ static int leave_call(void *context, struct thread *thread, const struct sample 
 	return result;
 }
 
-static int handle_fault(void *context, struct thread *thread, const struct sample *sample,
-			struct error *err)
+static int handle_fault(void *context, const struct fault *fault, struct error *err)
 {
 	struct memory_calls *calls = context;
-	struct moment moment = { NULL, calls->tasks, thread, sample, err };
+	struct moment moment = { NULL, calls->tasks, fault->thread, fault->sample, err, fault };
 
-	return ledger_of(calls, thread, false, &moment.ledger, err)
+	return ledger_of(calls, fault->thread, false, &moment.ledger, err)
 		       ?: growth_take_fault(&moment, calls->call_taps);
-}
-
-static bool kernel_accepts(struct perf_event_attr attr)
-{
-	attr.size = sizeof(attr);
-	attr.config = PERF_COUNT_SW_DUMMY;
-	attr.disabled = 1;
-
-	CLEANUP(close)
-	int fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-
-	return fd >= 0;
-}
-
-/* A minor fault is reported once it has been handled, so the size of its page is known. */
-static int tap_faults(struct memory_calls *calls, struct taps *taps, struct error *err)
-{
-	struct tap tap = {
-		.attr = { .type = PERF_TYPE_SOFTWARE,
-			  .config = PERF_COUNT_SW_PAGE_FAULTS_MIN,
-			  .sample_type = PERF_SAMPLE_ADDR },
-		.ring = RING_SAMPLES,
-		.handle = handle_fault,
-		.context = calls,
-	};
-	struct emitter *emitter = calls->tasks->emitter;
-	int result = 0;
-
-	tap.attr.exclude_kernel = !kernel_accepts(tap.attr);
-	if (tap.attr.exclude_kernel)
-		result = emit_warning(
-			emitter, false, err,
-			"without root, pages that a system call such as read touches first are not seen");
-	tap.attr.sample_type |= PERF_SAMPLE_DATA_PAGE_SIZE;
-	if (!result && !kernel_accepts(tap.attr)) {
-		tap.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_DATA_PAGE_SIZE;
-		result = emit_warning(emitter, false, err,
-				      "before Linux 5.11 a huge page is counted as a small one");
-	}
-	tap_sample_stack(&tap.attr);
-	return result ?: taps_add(taps, &tap, err);
 }
 
 static int tap_calls(struct memory_calls *calls, struct taps *taps, struct error *err)
@@ -218,7 +177,7 @@ int memory_calls_new(enum run_mode mode, struct tasks *tasks, struct taps *taps,
 		return error_set(err, result, "cannot add the heap '%s'", calls->rules->heap);
 	result = tap_data_mappings(taps, err) ?: tap_calls(calls, taps, err);
 	if (!result && growth)
-		result = tap_faults(calls, taps, err);
+		result = fault_taps_new(tasks, taps, handle_fault, calls, &calls->fault_taps, err);
 	/* Only now, before any sample, can the pages that are there be told from new ones. */
 	hash_table_for_each(struct thread, thread, &tasks->threads)
 		result = result ?: ledger_of(calls, thread, growth, &ledger, err);
@@ -233,6 +192,7 @@ void memory_calls_free(struct memory_calls *calls)
 		ledger_free(*ledger);
 	hash_table_fini(&calls->ledgers);
 	call_taps_free(calls->call_taps);
+	fault_taps_free(calls->fault_taps);
 	free(calls);
 }
 

@@ -11,7 +11,7 @@ struct memory_calls;
 
 /* Adds its taps. It must outlive them. Free it after a failure too. */
 int memory_calls_new(enum run_mode mode, struct tasks *tasks, struct taps *taps,
-		     struct memory_calls **calls, struct error *err);
+		     struct memory_calls **created, struct error *err);
 void memory_calls_free(struct memory_calls *calls);
 
 /* Sees every record that is not a sample, after the task table has. */

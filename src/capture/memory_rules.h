@@ -4,6 +4,7 @@
 
 /* What system calls and page faults do to a ledger, in each of the two heaps that they feed. */
 
+#include "capture/fault_taps.h"
 #include "capture/ledger.h"
 
 /* One sample of one thread. */
@@ -13,6 +14,7 @@ struct moment {
 	const struct thread *thread;
 	const struct sample *sample;
 	struct error *err;
+	const struct fault *fault; /* NULL for a system call */
 };
 
 /* Unwinds the sample. `*within_malloc` tells whether that heap's allocator is at work. */

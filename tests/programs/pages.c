@@ -20,6 +20,7 @@
 #define EXPECT(condition) ((condition) ? (void)0 : exit(__LINE__))
 
 enum {
+	ADVICE_POPULATE_WRITE = 23, /* Linux 5.14 */
 	THREADS = 4,
 	ROUNDS = 200,
 	LEAKS = 4000,
@@ -82,7 +83,7 @@ static FRAME void reads_then_writes(void)
 	char *start = map(NULL, UNIT, 0);
 
 	for (size_t at = 0; at < UNIT; at += SMALLEST_PAGE)
-		KEEP(start[at]);
+		KEEP((unsigned char)start[at]);
 	touch(start, UNIT);
 }
 
@@ -105,6 +106,12 @@ static FRAME void lets_the_kernel_touch(void)
 static FRAME void populates(void)
 {
 	touch(map(NULL, UNIT, MAP_POPULATE), UNIT);
+	map(NULL, UNIT, MAP_LOCKED);
+
+	char *start = map(NULL, UNIT, 0);
+
+	if (madvise(start, UNIT, ADVICE_POPULATE_WRITE))
+		touch(start, UNIT);
 }
 
 static FRAME void locks(void)
@@ -122,6 +129,23 @@ static FRAME void moves(char *start)
 	start = mremap(start, 2 * UNIT, 3 * UNIT, MREMAP_MAYMOVE | MREMAP_FIXED,
 		       map(NULL, 3 * UNIT, 0));
 	munmap(touch(start, 3 * UNIT), UNIT);
+}
+
+static FRAME void fills_a_growing_block(char *start)
+{
+	touch(start, UNIT);
+}
+
+/* glibc resizes a block this large with mremap. The obstacles make it move. */
+static void reallocates(void)
+{
+	char *block = NULL;
+
+	for (size_t units = 1; units <= 4; units++) {
+		block = realloc(block, (units + 1) * UNIT);
+		fills_a_growing_block(block + (units - 1) * UNIT + UNIT / 2);
+		map(NULL, UNIT, 0);
+	}
 }
 
 static FRAME void writes_after_fork(char *start)
@@ -161,6 +185,7 @@ static void run_each(void)
 					lets_the_kernel_touch,
 					populates,
 					locks,
+					reallocates,
 					forks };
 
 	moves(touches_what_moves());
@@ -231,6 +256,28 @@ static void run_leak(void)
 	}
 }
 
+static FRAME void storms(void)
+{
+	munmap(touch(map(NULL, UNIT / 4, 0), UNIT / 4), UNIT / 4);
+}
+
+static FRAME void leaks_in_a_storm(void)
+{
+	touch(map(NULL, UNIT / 64, 0), UNIT / 64);
+}
+
+/* The two callees have frames of one size, and this frame hides main from a short copy. */
+static FRAME void run_storm(void)
+{
+	char room[8192];
+
+	KEEP(room);
+	for (int round = 0; round < LEAKS; round++) {
+		storms();
+		leaks_in_a_storm();
+	}
+}
+
 /* A page of the stack that is first touched later would count for whatever runs then. */
 static FRAME void touch_the_stack(void)
 {
@@ -253,6 +300,8 @@ int main(int argc, char **argv)
 		run_huge();
 	else if (strcmp(argv[1], "threads") == 0)
 		run_threads();
+	else if (strcmp(argv[1], "storm") == 0)
+		run_storm();
 	else if (strcmp(argv[1], "lock") == 0)
 		EXPECT(mlockall(MCL_FUTURE) == 0);
 	else

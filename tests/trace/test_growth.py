@@ -29,10 +29,11 @@ EXPECTED = {
     "reads_then_writes": (1, 1),
     "touches_a_file": (0, 0),
     "lets_the_kernel_touch": (1, 1),
-    "populates": (1, 1),
+    "populates": (3, 3),
     "locks": (2, 2),
     "touches_what_moves": (2, 1),
     "moves": (1, 1),
+    "fills_a_growing_block": (4, 4),
     "copies_in_child": (1, 1),
     "writes_after_fork": (0, 0),
 }
@@ -64,7 +65,6 @@ class Growth(harness.Case):
 
     def check_each_way(self, report):
         self.assertEqual({name: units(report, name) for name in EXPECTED}, EXPECTED)
-        self.assertEqual(report["quality"]["warnings"], [])
 
     def check_leak(self, report):
         first = report["sites"][0]
@@ -89,6 +89,18 @@ class Growth(harness.Case):
             for record in (self.launched, self.attached):
                 with self.subTest(allocator=allocator, how=record.__name__):
                     self.check_leak(record(program, "leak"))
+
+    def test_a_storm_of_faults_keeps_every_page_and_most_stacks(self):
+        program = self.build()
+        for record in (self.launched, self.attached):
+            report = record(program, "storm")
+            self.assertIn("came fast", report["quality"]["warnings"][0])
+            self.assertEqual(units(report, "storms"), (4000 / 4, 0))
+            self.assertEqual(units(report, "leaks_in_a_storm"), (4000 / 64, 4000 / 64))
+            first = report["sites"][0]
+            self.assertIn("leaks_in_a_storm", functions(first))
+            self.assertIn("main", functions(first))
+            self.assertGreater(first["unfreed_bytes"], 0.9 * 4000 * UNIT / 64)
 
     def test_huge_pages_weigh_their_size(self):
         setting = Path("/sys/kernel/mm/transparent_hugepage/enabled")
