@@ -300,11 +300,13 @@ int capture_open(const struct capture_options *options, const struct launch *lau
 			"name a folder under /sys/fs/cgroup; /proc/PID/cgroup shows a process's own");
 	}
 	catalog->run.mode = options->mode;
-	catalog->run.start_ns = capture->emitter.now_ns;
 	take_what_is_allowed();
 	grow_heap_in_large_steps();
 
-	int result = open_stages(capture, err) ?: find_target(capture, launch, err) ?: start_pacing(capture, launch, err);
+	int result = open_stages(capture, err);
+
+	catalog->run.start_ns = capture->emitter.now_ns = clock_now_ns();
+	result = result ?: find_target(capture, launch, err) ?: start_pacing(capture, launch, err);
 
 	if (!result)
 		*opened = TAKE(capture);
