@@ -54,7 +54,7 @@ function drawCards(model) {
 	const remarks = {
 		peak_bytes: `${model.range ? "highest in the range, " : ""}at ${formatTime(peakNs, 4)}`,
 		unfreed_bytes: formatCounted(totals.unfreed_blocks, "block") +
-			(model.range ? " made in the range and live at its end" : " never freed"),
+			(model.range ? " outlive the range" : " never freed"),
 		allocations: `in the ${where}`,
 		bytes: totals.allocations ? `${formatBytes(totals.bytes / totals.allocations)} on average` : "",
 		temporary: `${formatPercent(totals.temporary, totals.allocations)} of allocations`,
@@ -182,6 +182,9 @@ function start(summary, detail) {
 	const model = new Model(summary, detail);
 	const timeline = new Timeline(model), flame = new Flame(model), sites = new SiteTable(model);
 
+	if (model.labels.some(label => label.unnamed && label.module))
+		byId("hints").prepend(element("p", "", "Hint: grey frames have no symbol. To name them, install " +
+			"their debug package and record again, or record with --symbols FILE or --debuginfod."));
 	if (detail.minor_share)
 		byId("hints").append(element("p", "", "To keep this file small, stacks with less than " +
 			`${Number((100 * detail.minor_share).toPrecision(2))}% of every figure keep only their ` +
