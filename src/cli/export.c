@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -202,18 +201,20 @@ static int open_output(const struct request *request, struct output_file *file, 
 	if (result)
 		return result;
 
-	CLEANUP(close) int fd = fcntl(to_stdout ? STDOUT_FILENO : file->fd, F_DUPFD_CLOEXEC, 3);
+	int fd = to_stdout ? STDOUT_FILENO : file->fd;
 
 	if (request->format->binary && isatty(fd)) {
 		error_explain(err, EINVAL, "the %s format is binary, and '%s' is a terminal",
 			      request->format->name, path);
 		return error_remedy(err, "name a file with -o");
 	}
+	fd = dup(fd);
 	*out = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!*out)
-		return error_set(err, errno, "cannot write '%s'", path);
-	fd = -1;
-	return 0;
+	if (*out)
+		return 0;
+	result = error_set(err, errno, "cannot write '%s'", path);
+	cleanup_close(&fd);
+	return result;
 }
 
 static int convert(struct request *request, struct findings *findings, struct error *err)
