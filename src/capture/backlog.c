@@ -2,55 +2,78 @@
 #include "capture/backlog.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "util/hash.h"
 
 enum {
-	CHUNK_BYTES = 256 << 10,
-	MAX_SPARE_CHUNKS = 32,
+	CHUNK_BYTES = 256 << 10
 };
 
 struct backlog_chunk {
 	struct backlog_chunk *_Atomic next;
 	atomic_size_t filled;
-	size_t serial;
+	_Atomic uint32_t next_spare; /* chunks are numbered from 1 */
 	_Alignas(64) uint8_t bytes[CHUNK_BYTES];
 };
 
-static struct backlog_chunk *chunk_new(void)
+int backlog_pool_init(struct backlog_pool *pool, size_t backlog_count, size_t bytes)
 {
-	return aligned_alloc(_Alignof(struct backlog_chunk), sizeof(struct backlog_chunk));
-}
+	size_t count = 2 * backlog_count + bytes / CHUNK_BYTES;
+	size_t size = count * sizeof(struct backlog_chunk);
+	void *chunks = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-static void chunk_reset(struct backlog_chunk *chunk, size_t serial)
-{
-	atomic_store_explicit(&chunk->next, NULL, memory_order_relaxed);
-	atomic_store_explicit(&chunk->filled, 0, memory_order_relaxed);
-	chunk->serial = serial;
-}
-
-int backlog_init(struct backlog *backlog, atomic_size_t *total_bytes)
-{
-	struct backlog_chunk *chunk = chunk_new();
-
-	if (!chunk)
+	if (chunks == MAP_FAILED)
 		return -ENOMEM;
-	chunk_reset(chunk, 0);
-	*backlog = (struct backlog){ chunk, chunk, chunk, 0, total_bytes };
+	madvise(chunks, size, MADV_DONTFORK);
+	*pool = (struct backlog_pool){ .chunks = chunks, .chunk_count = count };
 	return 0;
 }
 
-static struct backlog_chunk *take_oldest(struct backlog *backlog)
+void backlog_pool_fini(struct backlog_pool *pool)
 {
-	struct backlog_chunk *chunk = backlog->oldest;
-
-	backlog->oldest = chunk->next;
-	return chunk;
+	if (pool->chunks)
+		munmap(pool->chunks, pool->chunk_count * sizeof(struct backlog_chunk));
 }
 
-void backlog_fini(struct backlog *backlog)
+static uint64_t with_top(uint64_t spare, uint32_t number)
 {
-	while (backlog->oldest)
-		free(take_oldest(backlog));
+	return hash_pair((spare >> 32) + 1, number);
+}
+
+static void give_chunk(struct backlog_pool *pool, struct backlog_chunk *chunk)
+{
+	uint64_t spare = pool->spare;
+
+	chunk->next = NULL;
+	chunk->filled = 0;
+	do
+		chunk->next_spare = (uint32_t)spare;
+	while (!atomic_compare_exchange_weak(&pool->spare, &spare,
+					     with_top(spare, chunk - pool->chunks + 1)));
+}
+
+static struct backlog_chunk *take_chunk(struct backlog_pool *pool)
+{
+	for (uint64_t spare = pool->spare; (uint32_t)spare;) {
+		struct backlog_chunk *chunk = &pool->chunks[(uint32_t)spare - 1];
+
+		if (atomic_compare_exchange_weak(&pool->spare, &spare,
+						 with_top(spare, chunk->next_spare)))
+			return chunk;
+	}
+
+	size_t index = pool->touched_count++;
+
+	return index < pool->chunk_count ? &pool->chunks[index] : NULL;
+}
+
+void backlog_init(struct backlog *backlog, struct backlog_pool *pool)
+{
+	struct backlog_chunk *chunk = take_chunk(pool);
+
+	*backlog = (struct backlog){ pool, chunk, chunk, 0 };
 }
 
 uint8_t *backlog_reserve(struct backlog *backlog, size_t size)
@@ -61,18 +84,11 @@ uint8_t *backlog_reserve(struct backlog *backlog, size_t size)
 	if (size <= CHUNK_BYTES - filled)
 		return full->bytes + filled;
 
-	const struct backlog_chunk *reading = backlog->reading;
-
-	if (reading->serial - backlog->oldest->serial > MAX_SPARE_CHUNKS)
-		free(take_oldest(backlog));
-
-	struct backlog_chunk *chunk =
-		backlog->oldest == reading ? chunk_new() : take_oldest(backlog);
+	struct backlog_chunk *chunk = take_chunk(backlog->pool);
 
 	if (!chunk)
 		return NULL;
-	chunk_reset(chunk, full->serial + 1);
-	*backlog->total_bytes += CHUNK_BYTES;
+	backlog->pool->waiting_bytes += CHUNK_BYTES;
 	backlog->writing = chunk;
 	full->next = chunk;
 	return chunk->bytes;
@@ -89,8 +105,7 @@ void backlog_commit(struct backlog *backlog, size_t size)
 struct cursor backlog_peek(struct backlog *backlog)
 {
 	for (;;) {
-		struct backlog_chunk *chunk =
-			atomic_load_explicit(&backlog->reading, memory_order_relaxed);
+		struct backlog_chunk *chunk = backlog->reading;
 		/* In this order: once a chunk has a successor, its own size is final. */
 		struct backlog_chunk *next = chunk->next;
 		size_t filled = chunk->filled;
@@ -100,7 +115,8 @@ struct cursor backlog_peek(struct backlog *backlog)
 					   filled - backlog->read_offset);
 		backlog->read_offset = 0;
 		backlog->reading = next;
-		*backlog->total_bytes -= CHUNK_BYTES;
+		give_chunk(backlog->pool, chunk);
+		backlog->pool->waiting_bytes -= CHUNK_BYTES;
 	}
 }
 

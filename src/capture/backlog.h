@@ -3,8 +3,8 @@
 #define MEMPROBE_CAPTURE_BACKLOG_H
 
 /*
- * A growing queue of bytes from one writing thread to one reading thread. It takes no lock, since
- * a real-time writer must never wait for a reader that is not running.
+ * A growing queue of bytes from one writing thread to one reading thread. It takes no lock and
+ * calls no allocator, since a ring overflows within milliseconds if its drainer waits for either.
  */
 
 #include <stdatomic.h>
@@ -13,22 +13,31 @@
 
 struct backlog_chunk;
 
-struct backlog {
-	struct backlog_chunk
-		*oldest; /* the writer's: the chunks from here to `reading` are spare */
-	struct backlog_chunk *writing;
-	_Alignas(64) struct backlog_chunk *_Atomic reading;
-	size_t read_offset;
-	atomic_size_t *total_bytes;
+/* The memory that all backlogs share. It is reserved at once, and touched as it is needed. */
+struct backlog_pool {
+	struct backlog_chunk *chunks;
+	size_t chunk_count;
+	atomic_size_t touched_count;
+	_Atomic uint64_t spare; /* a stack: the top chunk's number, under a count of changes */
+	atomic_size_t waiting_bytes; /* roughly, in all the backlogs */
 };
 
-/* `total_bytes` is shared between backlogs, and kept at roughly the bytes waiting in them all. */
-int backlog_init(struct backlog *backlog, atomic_size_t *total_bytes);
+struct backlog {
+	struct backlog_pool *pool;
+	struct backlog_chunk *writing;
+	_Alignas(64) struct backlog_chunk *reading;
+	size_t read_offset;
+};
 
-/* Also accepts all zeroes. */
-void backlog_fini(struct backlog *backlog);
+/* Makes room for that many backlogs, with `bytes` waiting in them. Returns 0 or -ENOMEM. */
+int backlog_pool_init(struct backlog_pool *pool, size_t backlog_count, size_t bytes);
 
-/* Room for up to 64 KiB, which backlog_commit hands over; NULL without memory. */
+/* Ends its backlogs too. Also accepts all zeroes. */
+void backlog_pool_fini(struct backlog_pool *pool);
+
+void backlog_init(struct backlog *backlog, struct backlog_pool *pool);
+
+/* Room for up to 64 KiB, which backlog_commit hands over; NULL once the pool is used up. */
 uint8_t *backlog_reserve(struct backlog *backlog, size_t size);
 void backlog_commit(struct backlog *backlog, size_t size);
 

@@ -10,11 +10,10 @@
 #include <unistd.h>
 
 #include "capture/pause.h"
+#include "util/cleanup.h"
 #include "util/clock.h"
 #include "util/macros.h"
-#include "util/units.h"
 
-#define BACKLOG_LIMIT_BYTES (512 * MIB)
 /* A record is stamped before it is written. Only the same CPU can be sure that it has been. */
 #define UNPINNED_MARGIN_NS (20 * NS_PER_MS)
 #define PROMPT_PAUSE_NS (200 * NS_PER_US)
@@ -129,24 +128,42 @@ static bool enqueue_with_stack(struct backlog *backlog, struct cursor record)
 	return enqueue(backlog, header_of(record), parts, ARRAY_SIZE(parts));
 }
 
+/* As the kernel would write it: an id, the count, and the trailer with its time. */
+static void enqueue_loss(struct drainer *drainer, uint64_t time_ns)
+{
+	const uint64_t words[] = { 0, drainer->dropped, 0, time_ns, 0 };
+	struct cursor body = cursor_over(words, sizeof(words));
+
+	if (enqueue(&drainer->backlogs[RING_SAMPLES],
+		    (struct perf_event_header){ .type = PERF_RECORD_LOST }, &body, 1))
+		drainer->dropped = 0;
+}
+
+static bool enqueue_sample(struct drainer *drainer, struct cursor record)
+{
+	struct backlog *backlog = &drainer->backlogs[RING_SAMPLES];
+	struct cursor body = cursor_over(record.at + HEADER_BYTES, record.left - HEADER_BYTES);
+
+	if (drainer->shared->pool.waiting_bytes >= BACKLOG_LIMIT_BYTES)
+		return false;
+	if (drainer->dropped)
+		enqueue_loss(drainer, drained_record_time(record));
+	if (record.left > SAMPLED_STACK_BYTES)
+		return enqueue_with_stack(backlog, record);
+	return enqueue(backlog, header_of(record), &body, 1);
+}
+
 static bool drain_samples(struct drainer *drainer)
 {
-	struct drain_shared *shared = drainer->shared;
-	struct backlog *backlog = &drainer->backlogs[RING_SAMPLES];
-	size_t waiting = shared->backlog_bytes;
-	bool behind = shared->policy.when_behind && waiting > BACKLOG_PAUSE_BYTES, any = false;
+	const struct drain_shared *shared = drainer->shared;
+	bool behind =
+		shared->policy.when_behind && shared->pool.waiting_bytes > BACKLOG_PAUSE_BYTES;
+	bool any = false;
 	uint32_t held_tid = 0;
 	struct cursor record;
 
-	/* Past the limit the ring is left to overflow, which the kernel counts. */
-	if (waiting > BACKLOG_LIMIT_BYTES && !shared->stopping)
-		return false;
 	while (ring_next(drainer->rings[RING_SAMPLES], &record)) {
-		struct perf_event_header header = header_of(record);
-		struct cursor body =
-			cursor_over(record.at + HEADER_BYTES, record.left - HEADER_BYTES);
-
-		if (behind && header.type == PERF_RECORD_SAMPLE) {
+		if (behind && header_of(record).type == PERF_RECORD_SAMPLE) {
 			uint32_t tid;
 
 			memcpy(&tid, record.at + SAMPLE_TID_OFFSET, sizeof(tid));
@@ -154,8 +171,9 @@ static bool drain_samples(struct drainer *drainer)
 				hold(drainer, tid, drained_record_time(record));
 			held_tid = tid;
 		}
-		any |= record.left > SAMPLED_STACK_BYTES ? enqueue_with_stack(backlog, record)
-							 : enqueue(backlog, header, &body, 1);
+		if (!enqueue_sample(drainer, record))
+			drainer->dropped++;
+		any = true;
 	}
 	return any;
 }
@@ -247,8 +265,7 @@ int drainer_start(struct drainer *drainer, struct error *err)
 	int code = 0;
 
 	for (int kind = 0; kind < RING_KINDS; kind++)
-		if (backlog_init(&drainer->backlogs[kind], &drainer->shared->backlog_bytes))
-			return error_no_memory(err);
+		backlog_init(&drainer->backlogs[kind], &drainer->shared->pool);
 	drainer->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (drainer->wake_fd < 0)
 		return error_set(err, errno, "cannot create an eventfd");
@@ -282,10 +299,7 @@ void drainer_join(struct drainer *drainer)
 
 void drainer_fini(struct drainer *drainer)
 {
-	for (int kind = 0; kind < RING_KINDS; kind++) {
+	for (int kind = 0; kind < RING_KINDS; kind++)
 		ring_close(drainer->rings[kind]);
-		backlog_fini(&drainer->backlogs[kind]);
-	}
-	if (drainer->wake_fd > 0)
-		close(drainer->wake_fd);
+	cleanup_close(&drainer->wake_fd);
 }

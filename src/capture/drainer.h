@@ -27,8 +27,9 @@ enum {
 	RECORD_THREAD_PAUSED = PERF_RECORD_MISC_EXT_RESERVED,
 };
 
-/* Past this much in the backlogs, the targets are held back. */
-#define BACKLOG_PAUSE_BYTES ((size_t)128 << 20)
+/* With this much in the backlogs the targets are held back; with this much, samples are lost. */
+#define BACKLOG_PAUSE_BYTES ((size_t)64 << 20)
+#define BACKLOG_LIMIT_BYTES ((size_t)256 << 20)
 
 /* Every event's sample_type has these and nothing that comes between them. */
 #define SAMPLE_COMMON_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
@@ -44,7 +45,7 @@ struct pause_policy {
 struct drain_shared {
 	struct pause_policy policy;
 	int progress_fd; /* an eventfd, signalled when a drainer has news */
-	atomic_size_t backlog_bytes;
+	struct backlog_pool pool;
 	_Atomic uint64_t handled_ns; /* the reader is done with everything before this */
 	atomic_bool stopping;
 };
@@ -59,6 +60,7 @@ struct drainer {
 	bool pinned;
 	bool real_time;
 	pthread_t thread;
+	uint64_t dropped; /* records for which the backlog had no room, not yet reported */
 	_Atomic uint64_t drained_ns; /* every earlier record is in the backlogs */
 	_Atomic uint64_t paused_until_ns; /* of handled_ns; 0 while no thread is paused */
 };

@@ -14,6 +14,7 @@
 #define SAMPLE_RING_MIN_BYTES (256 * KIB)
 #define TASK_RING_MAX_BYTES (256 * KIB)
 #define TASK_RING_MIN_BYTES (64 * KIB)
+#define TASK_BACKLOG_BYTES (32 * MIB) /* what is left for task records when samples are lost */
 #define MERGE_SLICE_NS (50 * NS_PER_MS)
 /* Merging less often than the drainers run spares the idle CPUs most of their wakeups. */
 #define MERGE_INTERVAL_NS (2 * NS_PER_MS)
@@ -107,7 +108,9 @@ int feed_open(const struct pause_policy *policy, struct feed **opened, struct er
 	feed->drainers =
 		aligned_alloc(_Alignof(struct drainer), cpus.count * sizeof(struct drainer));
 	feed->lanes = calloc(cpus.count * RING_KINDS, sizeof(struct lane));
-	if (!feed->drainers || !feed->lanes)
+	if (!feed->drainers || !feed->lanes ||
+	    backlog_pool_init(&feed->shared.pool, cpus.count * RING_KINDS,
+			      BACKLOG_LIMIT_BYTES + TASK_BACKLOG_BYTES))
 		return error_no_memory(err);
 	vector_for_each(cpu, &cpus)
 		feed->drainers[feed->count++] =
@@ -134,6 +137,7 @@ void feed_close(struct feed *feed)
 	feed_stop(feed);
 	for (size_t i = 0; i < feed->count; i++)
 		drainer_fini(&feed->drainers[i]);
+	backlog_pool_fini(&feed->shared.pool);
 	cleanup_close(&feed->shared.progress_fd);
 	free(feed->drainers);
 	free(feed->lanes);
@@ -169,7 +173,7 @@ size_t feed_room(const struct feed *feed)
 {
 	size_t fullest = 0;
 
-	if (feed->shared.backlog_bytes > BACKLOG_PAUSE_BYTES)
+	if (feed->shared.pool.waiting_bytes > BACKLOG_PAUSE_BYTES)
 		return 0;
 	for (size_t i = 0; i < feed->count; i++)
 		fullest = MAX(fullest, ring_fill(feed->drainers[i].rings[RING_SAMPLES]));

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/target.h"
 
+#include <fcntl.h>
+
 #include "elf/dependencies.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -79,18 +81,23 @@ int target_find_launched(struct follower *follower, const struct launch *launch,
 	return dependencies_walk(launch->path, allocators_visit, follower->allocators, err);
 }
 
+int target_open_cgroup(const char *path, int *folder, struct error *err)
+{
+	*folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (*folder >= 0 && faccessat(*folder, "cgroup.procs", R_OK, AT_EACCESS) == 0)
+		return 0;
+	error_set(err, errno, "cannot open '%s' as a cgroup", path);
+	return error_remedy(
+		err, "name a folder under /sys/fs/cgroup; /proc/PID/cgroup shows a process's own");
+}
+
 int target_find_in_cgroup(struct follower *follower, int folder, struct error *err)
 {
 	CLEANUP(vector_fini) pid_list pids = { 0 };
-	int result = procfs_cgroup_members(folder, &pids);
+	int result = 0;
 
-	if (result && !follower->started) {
-		error_set(err, result, "cannot list the cgroup's processes");
-		return error_remedy(
-			err,
-			"name a folder under /sys/fs/cgroup; /proc/PID/cgroup shows a process's own");
-	}
-	result = 0;
+	if (procfs_cgroup_members(folder, &pids) == -ENOMEM)
+		return error_no_memory(err);
 	vector_for_each(pid, &pids) {
 		if (result || tasks_process(follower->tasks, *pid))
 			continue;

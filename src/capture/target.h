@@ -17,6 +17,8 @@ int target_resolve_pids(const pid_list *given, pid_list *pids, struct error *err
 /* Sets the run's command to that of a running process. */
 int target_describe(struct catalog *catalog, uint32_t pid, struct error *err);
 
+int target_open_cgroup(const char *path, int *folder, struct error *err);
+
 int target_find_launched(struct follower *follower, const struct launch *launch, struct error *err);
 int target_find_in_cgroup(struct follower *follower, int folder, struct error *err);
 int target_find_on_machine(struct follower *follower, struct error *err);

@@ -27,8 +27,8 @@ struct format {
 		    struct error *err);
 };
 
-static int read_recording(const struct import_source *source, struct catalog *catalog, struct sink *sink,
-			  struct error *err)
+static int read_recording(const struct import_source *source, struct catalog *catalog,
+			  struct sink *sink, struct error *err)
 {
 	return recording_read(source->fd, source->name, catalog, sink, err);
 }
@@ -151,7 +151,8 @@ int input_read(const struct input *input, struct catalog *catalog, struct sink *
 		return error_set(err, errno, "cannot read '%s'", path);
 	while (format->recognise && !format->recognise(head, size))
 		format++;
-	return format->read(&(struct import_source){ fd, path, input->sysroot }, catalog, sink, err);
+	return format->read(&(struct import_source){ fd, path, input->sysroot }, catalog, sink,
+			    err);
 }
 
 static int check_heap(const struct catalog *catalog, const char *wanted, struct error *err)

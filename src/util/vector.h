@@ -41,7 +41,7 @@ int vector_resize_(void *items, size_t *count, size_t *capacity, size_t wanted, 
 	(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
 /* Declares `item`, a pointer to each item in turn. */
-#define vector_for_each(item, vec)                      \
+#define vector_for_each(item, vec)                         \
 	for (typeof(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 

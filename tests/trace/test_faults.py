@@ -2,6 +2,7 @@
 """Whatever befalls the recorder or the machine, the target is unharmed and the result honest."""
 
 import contextlib
+import fcntl
 import os
 import resource
 import shutil
@@ -86,6 +87,22 @@ class Faults(harness.Case):
         self.assertIn("Broken pipe", read_until(recorder.stderr, "runs on"))
         tell(recorder, "leak 1")
         self.finish(recorder, 125)
+
+    def test_stalled_output_holds_the_target_back(self):
+        os.mkfifo(self.folder / "pipe")
+        pipe = os.open(self.folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)
+        recorder = self.launch(name="pipe")
+        print("leak 600000", file=recorder.stdin, flush=True)
+        self.wait_until(lambda: state_of(recorder.program_pid) == "t", "the target to be paused")
+        recorder.stdin.close()
+        os.set_blocking(pipe, True)
+        with open(pipe, "rb") as stream:
+            (self.folder / "out").write_bytes(stream.read())
+        self.finish(recorder)
+        report = self.report("out")
+        self.assert_exact(report)
+        self.assertEqual(total_in(report, "leak", "allocations"), 600000)
 
     def test_stderr_closed(self):
         recorder = self.launch()
