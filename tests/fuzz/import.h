@@ -5,21 +5,18 @@
 /* Feeds an import's events to both of the sinks that keep state about blocks and tasks. */
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include "analysis/replay.h"
 #include "event/tee.h"
+#include "fuzz.h"
 #include "import/import.h"
 #include "store/perf_writer.h"
-#include "util/file.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static inline int fuzz_import(typeof(import_perf_data) import, const uint8_t *data, size_t size)
 {
 	CLEANUP(catalog_free) struct catalog *catalog = catalog_new();
 	CLEANUP(replay_free) struct replay *replay = replay_new(catalog, NULL);
-	CLEANUP(close) int input = memfd_create("input", 0);
+	CLEANUP(close) int input = fuzz_file(data, size);
 	CLEANUP(close) int output = open("/dev/null", O_WRONLY);
 	CLEANUP(perf_writer_free)
 	struct perf_writer *writer =
@@ -31,8 +28,6 @@ static inline int fuzz_import(typeof(import_perf_data) import, const uint8_t *da
 	struct error err = { 0 };
 	struct tee tee;
 
-	if (file_write_all(input, data, size) || lseek(input, 0, SEEK_SET))
-		abort();
 	tee_init(&tee, replay_sink(replay), perf_writer_sink(writer));
 	if (import(&source, catalog, &tee.sink, &err)
 		    ? !err.message[0]

@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Fuzzes the recording reader. An input that starts like a recording is read as one. Any other is
- * content, which gets right checksums and zstd framing; its first byte chooses how it is laid out.
+ * Fuzzes the recording reader, and through it the replay, the report and the exports. An input that
+ * starts like a recording is read as one. Any other is content, which gets right checksums and zstd
+ * framing; its first byte chooses how it is laid out, and its last what is made of it.
  */
 #include "store/recording.h"
 
-#include <sys/mman.h>
-
 #include "../unit/forgery.h"
+#include "event/tee.h"
+#include "fuzz.h"
+#include "output/export.h"
+#include "output/json.h"
+#include "output/text.h"
 #include "store/format.h"
-#include "util/file.h"
-
-#define REQUIRE(condition) ((condition) ? (void)0 : abort())
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 struct inspector {
 	struct sink sink;
@@ -130,23 +129,79 @@ static void forge(struct forgery *forgery, const uint8_t *data, size_t size)
 			      tables[table + 1] - tables[table]);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static bool replay_file(int fd, struct findings *findings, struct sink *also)
 {
-	CLEANUP(catalog_free) struct catalog *catalog = catalog_new();
-	CLEANUP(close) int fd = memfd_create("recording", 0);
+	struct catalog *catalog = findings->catalog;
 	struct inspector inspector = { { .take = inspect_event }, catalog, 0 };
-	struct forgery forgery = { 0 };
+	struct tee inspected, extended;
+	struct sink *sink = tee_init(&inspected, &inspector.sink, replay_sink(findings->replay));
 	struct error err = { 0 };
 
-	forge(&forgery, data, size);
-	REQUIRE(!file_write_all(fd, forgery.file.bytes.items, forgery.file.bytes.count));
-	buffer_fini(&forgery.file);
-	lseek(fd, 0, SEEK_SET);
-	if (recording_read(fd, "input", catalog, &inspector.sink, &err)) {
+	if (recording_read(fd, "input", catalog, also ? tee_init(&extended, sink, also) : sink,
+			   &err)) {
 		REQUIRE(err.message[0]);
-		return 0;
+		return false;
 	}
 	inspect_catalog(catalog);
 	REQUIRE(catalog->run.end_ns >= MAX(inspector.time_ns, catalog->run.start_ns));
+	REQUIRE(!replay_finish(findings->replay, &err));
+	REQUIRE(!findings_conclude(findings, sites_default_figure(findings->replay), &err));
+	return true;
+}
+
+static void report(int fd, FILE *out, unsigned int choice)
+{
+	CLEANUP(findings_fini) struct findings findings = { 0 };
+	struct page page = { .out = out, .width = 80, .clip = true, .unicode = true };
+	size_t views = 1;
+	struct error err;
+
+	while (text_views[views].name)
+		views++;
+
+	const struct text_view *view = &text_views[choice % views];
+	struct findings_options options = { .chains = view->needs_chains,
+					    .trends = view->needs_trends };
+
+	REQUIRE(!findings_init(&findings, &options, &err));
+	if (!replay_file(fd, &findings, NULL))
+		return;
+	REQUIRE(!text_write_report(&page, &findings, &(struct text_options){ .view = view }));
+	REQUIRE(!json_write_report(out, &findings, 1));
+}
+
+static void export(int fd, FILE *out, unsigned int choice)
+{
+	static const struct export_format *const formats[] = {
+		&export_chrome, &export_html,	   &export_folded, &export_heaptrack,
+		&export_massif, &export_perf_pipe, &export_pprof,  &export_svg,
+	};
+	const struct export_format *format = formats[choice % ARRAY_SIZE(formats)];
+	CLEANUP(findings_fini) struct findings findings = { 0 };
+	struct findings_options options = { .naming.no_fold = format->unfolded };
+	struct export_job job = { .out = out, .findings = &findings, .large_bytes = 1024 };
+	struct error err = { 0 };
+
+	REQUIRE(!findings_init(&findings, &options, &err));
+	REQUIRE(!format->begin || !format->begin(&job, &err));
+	if (replay_file(fd, &findings, job.sink))
+		REQUIRE(!format->finish(&job, &err) || err.message[0]);
+	if (job.state)
+		format->release(job.state);
+	notes_fini(&job.remarks);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	CLEANUP(fclose) FILE *out = fopen("/dev/null", "we");
+	unsigned int choice = size ? data[--size] : 0;
+	struct forgery forgery = { 0 };
+
+	forge(&forgery, data, size);
+
+	CLEANUP(close) int fd = fuzz_file(forgery.file.bytes.items, forgery.file.bytes.count);
+
+	buffer_fini(&forgery.file);
+	(choice % 2 ? export : report)(fd, out, choice / 2);
 	return 0;
 }

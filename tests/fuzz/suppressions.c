@@ -5,8 +5,7 @@
 #include "analysis/pattern.h"
 #include "analysis/short_name.h"
 #include "analysis/suppressions.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -20,8 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	vector_for_each(rule, &suppressions.rules) {
 		pattern_matches(rule->pattern, name);
 		/* Each rule is a piece of the text, so a plain one must be found there. */
-		if (!strpbrk(rule->pattern, "^$") && !pattern_matches(rule->pattern, text))
-			abort();
+		REQUIRE(strpbrk(rule->pattern, "^$") || pattern_matches(rule->pattern, text));
 	}
 	return 0;
 }

@@ -3,10 +3,8 @@
  * The input is an ELF file, so small libraries with debug information make good seeds. Its last
  * bytes also serve as the registers and the stack, which are made to point into it.
  */
-#include <sys/mman.h>
-
+#include "fuzz.h"
 #include "stack/address_space.h"
-#include "util/file.h"
 #include "util/macros.h"
 
 enum {
@@ -15,8 +13,6 @@ enum {
 	STACK_WORDS = 64,
 	WALKS = 64,
 };
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 /* Two bytes choose an address: in the stack if they are odd, else in the code. */
 static uint64_t next_address(struct cursor *choices)
@@ -48,24 +44,20 @@ static void walk(struct address_space *space, const struct arch *arch, struct cu
 	}
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	CLEANUP(close) int fd = memfd_create("input", MFD_CLOEXEC);
+	CLEANUP(close) int fd = fuzz_file(data, size);
 	CLEANUP(catalog_free) struct catalog *catalog = catalog_new();
 	struct image_cache *cache = image_cache_new(catalog, &(struct image_options){ 0 });
 	struct address_space *space = address_space_new(cache);
 	size_t tail = MIN(size, 2 * (ARCH_MAX_DWARF_REGISTERS + STACK_WORDS));
-
-	if (file_write_all(fd, bytes, size))
-		abort();
-
 	struct image *image = image_cache_get(cache, fd, "/nonexistent/input.so", 0);
 	const struct module *module = catalog_module(catalog, image_module(image));
 
 	address_space_map(space, CODE, size, 0, image);
 	/* Code tends to lie in the first half of a file. */
 	walk(space, arch_for_elf(module->elf_machine, module->word_size) ?: &arch_x86_64,
-	     cursor_over(bytes + size - tail, tail), size / 2);
+	     cursor_over(data + size - tail, tail), size / 2);
 	address_space_free(space);
 	image_cache_free(cache);
 	return 0;
