@@ -2,16 +2,22 @@
 #include "stack/mapped_elf.h"
 
 #include <elfutils/libdwelf.h>
+#include <endian.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "util/file.h"
+#include "util/units.h"
 
 /* libelf edits the headers in place when it decompresses a section. */
 #define PROTECTION (PROT_READ | PROT_WRITE)
 #define PRIVATE (MAP_PRIVATE | MAP_NORESERVE)
+
+/* Real debug information shrinks about fivefold; zlib can hide a thousandfold. */
+#define MAX_EXPANSION 100
+#define ALWAYS_EXPANDED_BYTES (16 * MIB)
 
 /* The signal handler may take this lock: no mapped byte is read while it is held. */
 static pthread_mutex_t files_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -77,6 +83,39 @@ static struct mapped_elf *map(int fd, size_t size)
 	return TAKE(file);
 }
 
+/* What the section claims to hold once decompressed, in ELF's way or in .zdebug's; else 0. */
+static uint64_t expanded_size(const struct mapped_elf *file, Elf_Scn *section,
+			      const GElf_Shdr *header)
+{
+	struct cursor bytes = cursor_over(file->bytes, file->size);
+	GElf_Chdr compression;
+	char magic[4];
+	uint64_t size;
+
+	if (header->sh_flags & SHF_COMPRESSED)
+		return gelf_getchdr(section, &compression) ? compression.ch_size : 0;
+	if (header->sh_flags & SHF_ALLOC || !cursor_skip(&bytes, header->sh_offset) ||
+	    !cursor_copy(&bytes, magic, sizeof(magic)) || !cursor_u64(&bytes, &size))
+		return 0;
+	return memcmp(magic, "ZLIB", sizeof(magic)) == 0 ? be64toh(size) : 0;
+}
+
+/* libelf and libdw decompress whatever they are shown, so a small file could fill the memory. */
+static void hide_overcompressed_sections(struct mapped_elf *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL;
+	     (section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header);) {
+		uint64_t size = expanded_size(file, section, &header);
+
+		if (size > ALWAYS_EXPANDED_BYTES && size / MAX_EXPANSION > header.sh_size) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		}
+	}
+}
+
 static struct mapped_elf *parse(struct mapped_elf *file)
 {
 	GElf_Ehdr header;
@@ -84,10 +123,12 @@ static struct mapped_elf *parse(struct mapped_elf *file)
 	if (!file)
 		return NULL;
 	file->elf = elf_memory(file->bytes, file->size);
-	if (elf_kind(file->elf) == ELF_K_ELF && gelf_getehdr(file->elf, &header))
-		return file;
-	mapped_elf_free(file);
-	return NULL;
+	if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &header)) {
+		mapped_elf_free(file);
+		return NULL;
+	}
+	hide_overcompressed_sections(file);
+	return file;
 }
 
 struct mapped_elf *mapped_elf_from_fd(int fd)

@@ -92,3 +92,43 @@ TEST(debuginfod_is_asked_only_on_request)
 	ck_assert(finds((struct debug_search){ .debuginfod = true }));
 	remove_folder();
 }
+
+static bool has_section(const char *path, const char *name)
+{
+	CLEANUP(mapped_elf_free) struct mapped_elf *file = mapped_elf_from_path(path);
+
+	return mapped_elf_section(file->elf, name);
+}
+
+TEST(a_section_that_would_expand_a_thousandfold_is_passed_over)
+{
+	build("none");
+	shell("truncate -s 17M large && truncate -s 16M small &&"
+	      "objcopy --add-section .debug_ranges=large --add-section .debug_loc=small full &&"
+	      "objcopy --compress-debug-sections=zlib-gabi full new &&"
+	      "objcopy --compress-debug-sections=zlib-gnu full old");
+	ck_assert(has_section("full", ".debug_ranges"));
+	ck_assert(has_section("new", ".debug_loc") && !has_section("new", ".debug_ranges"));
+	ck_assert(has_section("old", ".zdebug_loc") && !has_section("old", ".zdebug_ranges"));
+	remove_folder();
+}
+
+static bool reads_embedded(const char *size)
+{
+	setenv("SIZE", size, true);
+	shell("cp full padded && truncate -s $SIZE padded && xz -0 -T1 -f padded &&"
+	      "objcopy --add-section .gnu_debugdata=padded.xz stripped embedding");
+
+	CLEANUP(mapped_elf_free) struct mapped_elf *file = mapped_elf_from_path("embedding");
+	CLEANUP(mapped_elf_free) struct mapped_elf *embedded = debug_file_embedded(file->elf);
+
+	return embedded;
+}
+
+TEST(embedded_symbols_past_the_limit_are_passed_over)
+{
+	build("none");
+	ck_assert(reads_embedded("1M"));
+	ck_assert(!reads_embedded("257M"));
+	remove_folder();
+}
