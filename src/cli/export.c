@@ -106,17 +106,10 @@ static const struct export_format *format_by_suffix(const char *path)
 
 static int check_request(const struct request *request)
 {
-	const struct replay_filter *filter = &request->shared.findings.filter;
 	const struct export_format *format = request->format;
 
 	if (!format)
 		return complain_about_format(NULL);
-	if (format->unfiltered && (filter->heap || filter->pid || filter->from_ns ||
-				   filter->to_ns || filter->older_than_ns))
-		return cli_usage_error(
-			&command_export,
-			"the %s format holds every event: --heap, --pid, --from, --to and --older-than do not go with it",
-			format->name);
 	if (format->binary && request->output && !strcmp(request->output, "-") &&
 	    isatty(STDOUT_FILENO))
 		return cli_usage_error(

@@ -31,7 +31,6 @@ struct export_format {
 	const char *reader; /* what opens the file, or NULL */
 	bool binary;
 	bool unfolded; /* as if --no-fold were given */
-	bool unfiltered; /* it writes events as they are, so the replay's filter has no effect */
 
 	/* Before the first event. The catalog is empty, and the replay can still be observed. */
 	int (*begin)(struct export_job *job, struct error *err);
@@ -41,16 +40,6 @@ struct export_format {
 	void (*release)(void *state);
 };
 
-extern const struct export_format export_html;
-extern const struct export_format export_svg;
-extern const struct export_format export_folded;
-extern const struct export_format export_pprof;
-extern const struct export_format export_chrome;
-extern const struct export_format export_massif;
-extern const struct export_format export_heaptrack;
-extern const struct export_format export_perf;
-extern const struct export_format export_perf_pipe;
-extern const struct export_format export_perf, export_perf_pipe;
 extern const struct export_format export_html;
 extern const struct export_format export_svg;
 extern const struct export_format export_folded;
