@@ -99,6 +99,11 @@ class Threads(InGuest):
                 report = self.profile(program, scene, 4, 500, prefix="MALLOC_ARENA_MAX=1")
                 self.assertEqual(figures(report, scene), expected)
 
+    def test_stack_copies_fitted_to_busy_threads(self):
+        report = self.profile(self.compile("depths.c"))
+        self.assertEqual(figures(report, "descend"), (7 * 12000, 7 * 12000 * 8, 0))
+        self.assertEqual(report["quality"]["truncated_stacks"], 0)
+
 
 class Stacks(InGuest):
     site = test_stacks.StackCase.site
