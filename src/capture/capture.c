@@ -44,6 +44,7 @@ void capture_close(struct capture *capture)
 	follower_fini(&capture->follower);
 	census_fini(&capture->census);
 	tasks_fini(&capture->tasks);
+	vector_fini(&capture->early_events);
 	cleanup_close(&capture->cgroup_folder);
 	free(capture);
 }

@@ -17,6 +17,28 @@ enum {
 
 DEFINE_CLEANUP(struct capture *, capture_close)
 
+static int keep_early_event(struct sink *sink, const struct event *event, struct error *err)
+{
+	struct capture *capture = container_of(sink, struct capture, waiting_room);
+
+	return vector_push(&capture->early_events, *event) ? error_no_memory(err) : 0;
+}
+
+/* Setting up is no part of the run, so what it found happens at the run's first moment. */
+static int begin_run(struct capture *capture, struct error *err)
+{
+	struct emitter *emitter = &capture->emitter;
+	int result = 0;
+
+	emitter->sink = capture->sink;
+	emitter_advance(emitter, clock_now_ns());
+	emitter->catalog->run.start_ns = emitter->now_ns;
+	vector_for_each(event, &capture->early_events)
+		result = result ?: emit(emitter, *event, err);
+	vector_fini(&capture->early_events);
+	return result;
+}
+
 static bool is_awaited(const struct capture *capture, const struct kernel_record *record,
 		       struct name_record *name)
 {
@@ -81,7 +103,8 @@ static int start_sampling(struct capture *capture, struct error *err)
 static int attach(struct capture *capture, const pid_list *pids, enum process_origin origin,
 		  struct error *err)
 {
-	int result = taps_open(capture->follower.taps, pids, false, err);
+	int result = target_describe(capture->emitter.catalog, pids->items[0], err)
+			     ?: taps_open(capture->follower.taps, pids, false, err);
 
 	capture->main_pid = pids->items[0];
 	vector_for_each(pid, pids)
@@ -93,9 +116,8 @@ static int attach_to_given(struct capture *capture, struct error *err)
 {
 	CLEANUP(vector_fini) pid_list pids = { 0 };
 
-	return target_resolve_pids(&capture->options->pids, &pids, err) ?:
-	       target_describe(capture->emitter.catalog, pids.items[0], err) ?:
-	       attach(capture, &pids, PROCESS_ATTACHED, err);
+	return target_resolve_pids(&capture->options->pids, &pids, err)
+		       ?: attach(capture, &pids, PROCESS_ATTACHED, err);
 }
 
 static int start_lookout(struct capture *capture, struct error *err)
@@ -122,10 +144,10 @@ int capture_look_out(struct capture *capture, const struct fed_record *fed, stru
 
 	capture->awaiting = false;
 	taps_free(TAKE(capture->lookout));
-	capture->emitter.catalog->run.start_ns = capture->emitter.now_ns;
-	return target_describe(capture->emitter.catalog, name.pid, err)
-		       ?: attach(capture, &(pid_list){ &name.pid, 1, 1 },
-				 from_start ? PROCESS_LAUNCHED : PROCESS_ATTACHED, err);
+	int result = attach(capture, &(pid_list){ &name.pid, 1, 1 },
+			    from_start ? PROCESS_LAUNCHED : PROCESS_ATTACHED, err);
+
+	return result ?: begin_run(capture, err);
 }
 
 static int follow_command(struct capture *capture, const struct launch *launch, struct error *err)
@@ -253,7 +275,9 @@ int capture_open(const struct capture_options *options, const struct launch *lau
 		return error_no_memory(err);
 	*capture = (struct capture){
 		.options = options,
-		.emitter = { catalog, sink, clock_now_ns() },
+		.emitter = { catalog, &capture->waiting_room, clock_now_ns() },
+		.sink = sink,
+		.waiting_room = { .take = keep_early_event },
 		.image_options = { .symbol_file = options->allocators.plan.symbol_file,
 				   .debuginfod = options->debuginfod },
 		.follower = { .tasks = &capture->tasks, .scope = scope_of(options->target) },
@@ -262,7 +286,6 @@ int capture_open(const struct capture_options *options, const struct launch *lau
 		.stop_ns = UINT64_MAX,
 	};
 	catalog->run.mode = options->mode;
-	catalog->run.start_ns = capture->emitter.now_ns;
 	take_what_is_allowed();
 	grow_heap_in_large_steps();
 
@@ -271,11 +294,10 @@ int capture_open(const struct capture_options *options, const struct launch *lau
 			     : 0;
 
 	result = result ?: open_stages(capture, err);
-	if (result)
-		return result;
-	/* Opening the rings is no part of the run. */
-	catalog->run.start_ns = capture->emitter.now_ns = clock_now_ns();
-	result = find_target(capture, launch, err) ?: start_pacing(capture, launch, err);
+	result = result ?: find_target(capture, launch, err);
+	result = result ?: start_pacing(capture, launch, err);
+	if (!result && !capture->lookout)
+		result = begin_run(capture, err);
 	if (!result)
 		*opened = TAKE(capture);
 	return result;

@@ -14,6 +14,9 @@
 struct capture {
 	const struct capture_options *options;
 	struct emitter emitter;
+	struct sink *sink;
+	struct sink waiting_room; /* the emitter's sink until the run begins */
+	VECTOR(struct event) early_events;
 	struct image_options image_options;
 	struct tasks tasks;
 	struct feed *feed;

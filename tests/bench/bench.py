@@ -45,6 +45,7 @@ class Run:
 
 
 def floor(level):
+    """The command's own time under the probes, without their setting up and removal."""
     return lambda command: float(Run(FLOOR, level, *command).stderr.split()[-1])
 
 
@@ -70,7 +71,7 @@ def bpftrace(command):
 
 CONTENDERS = {
     "native": lambda command: Run(*command).seconds,
-    "floor": floor("traps"),
+    "floor": lambda command: Run(FLOOR, "traps", *command).seconds,
     "memprobe": memprobe(),
     "heaptrack": lambda command: Run("heaptrack", "-o", "heaptrack", *command).seconds,
     "bpftrace": bpftrace,
