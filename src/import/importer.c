@@ -24,7 +24,7 @@ enum {
 struct open_call {
 	bool pending;
 	bool silent_on_failure;
-	uint32_t function; /* a string */
+	const char *function;
 	uint32_t location;
 	uint64_t size;
 	uint64_t pointer;
@@ -127,34 +127,32 @@ static const char *name_of_function(const struct catalog *catalog, const struct 
 }
 
 /* As in a recording, the stack starts with one frame that has the function's public name. */
-static int name_first_frame(struct importer *importer, uint32_t function)
+static int name_first_frame(struct importer *importer, const char *event_function)
 {
 	struct catalog *catalog = importer->emitter.catalog;
 	struct unwound *stack = &importer->stack;
 	uint32_t probed = stack->depth ? stack->locations[0] : UINT32_MAX;
+	struct location place = { .module = MODULE_NONE };
+	const char *name = event_function;
+	struct frame frame = { 0 };
 	bool added;
-	uint32_t *location = hash_table_insert(&importer->function_locations,
-					       hash_pair(function, probed), &added);
 
-	if (!location)
-		return -ENOMEM;
-	if (added) {
-		struct location place = { .module = MODULE_NONE };
-		struct frame frame = { .function = function };
-		const char *name = catalog_string(catalog, function);
-
-		if (stack->depth) {
-			place = catalog->locations.items[probed];
-			name = name_of_function(catalog, &place, name);
-		}
-		if (catalog_add_string(catalog, name, &frame.function) ||
-		    catalog_add_location(catalog, place.module, place.offset, &frame, 1, location))
-			return -ENOMEM;
-	}
-	if (!stack->depth) {
+	if (stack->depth) {
+		place = catalog->locations.items[probed];
+		name = name_of_function(catalog, &place, name);
+	} else {
 		stack->depth = 1;
 		stack->end = UNWIND_TRUNCATED;
 	}
+	if (catalog_add_string(catalog, name, &frame.function))
+		return -ENOMEM;
+
+	uint32_t *location = hash_table_insert(&importer->function_locations,
+					       hash_pair(frame.function, probed), &added);
+
+	if (!location || (added && catalog_add_location(catalog, place.module, place.offset, &frame,
+							1, location)))
+		return -ENOMEM;
 	stack->locations[0] = *location;
 	return 0;
 }
@@ -197,7 +195,6 @@ static int take_request(struct importer *importer, struct caller caller, struct 
 		.size = hit->values[FIELD_AMOUNT],
 		.pointer = hit->values[FIELD_RELEASED],
 	};
-	uint32_t function;
 
 	if (memory_event_has(event, FIELD_BLOCKS) &&
 	    __builtin_mul_overflow(call.size, hit->values[FIELD_BLOCKS], &call.size))
@@ -210,13 +207,12 @@ static int take_request(struct importer *importer, struct caller caller, struct 
 
 	if (result)
 		return result;
-	if (catalog_add_string(importer->emitter.catalog, event->function, &function) ||
-	    name_first_frame(importer, function))
+	if (name_first_frame(importer, event->function))
 		return error_no_memory(err);
 	*open = (struct open_call){
 		.pending = true,
 		.silent_on_failure = strcmp(event->function, "posix_memalign") == 0,
-		.function = function,
+		.function = event->function,
 		.location = importer->stack.locations[0],
 		.size = call.size,
 		.pointer = call.pointer,
@@ -246,8 +242,7 @@ static int take_result(struct importer *importer, struct caller caller, struct o
 		open->block = block;
 		return 0;
 	}
-	if (strcmp(hit->event->function,
-		   catalog_string(importer->emitter.catalog, open->function)) != 0) {
+	if (strcmp(hit->event->function, open->function) != 0) {
 		open->block = block;
 		return 0;
 	}

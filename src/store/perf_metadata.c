@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "store/perf_metadata.h"
 
+#include <regex.h>
+
 #include "util/macros.h"
 
 enum {
@@ -60,6 +62,28 @@ static bool take_sized(struct cursor *data, struct cursor *part)
 	return cursor_u64(data, &size) && cursor_bytes(data, size, part);
 }
 
+#define FIELD_LINE                                                                              \
+	"(\tfield: ?(__data_loc char\\[] |([a-z][a-z0-9_]* )+)(__probe_|[A-Za-z])[A-Za-z0-9_]*" \
+	"(\\[[0-9]+])?;\toffset:[0-9]+;\tsize:[0-9]+;\tsigned:[01];\n)"
+
+/* libtraceevent trusts its input, so it gets only what the kernel writes for a uprobe. */
+static int check_format(struct cursor text)
+{
+	CLEANUP(free) char *copy = strndup((const char *)text.at, text.left);
+	regex_t shape;
+
+	if (!copy || regcomp(&shape,
+			     "^name: [A-Za-z0-9_]+\nID: [0-9]+\nformat:\n" FIELD_LINE
+			     "+\n" FIELD_LINE "*\nprint fmt:",
+			     REG_EXTENDED | REG_NOSUB))
+		return -ENOMEM;
+
+	int result = regexec(&shape, copy, 0, NULL, 0) ? -EBADMSG : 0;
+
+	regfree(&shape);
+	return result;
+}
+
 /* Other events' formats never reach the parser. */
 static int add_format(struct perf_metadata *metadata, struct cursor text)
 {
@@ -72,7 +96,7 @@ static int add_format(struct perf_metadata *metadata, struct cursor text)
 	if (text.left > MAX_FORMAT_SIZE || metadata->formats.count == PERF_MAX_EVENTS)
 		return -E2BIG;
 
-	int result = trace_format_parse((const char *)text.at, text.left, &format, &err)
+	int result = check_format(text) ?: trace_format_parse((const char *)text.at, text.left, &format, &err)
 			     ?: vector_push(&metadata->formats, format);
 
 	if (!result)

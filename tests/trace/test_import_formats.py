@@ -108,6 +108,11 @@ class PerfData(FileCase):
         self.assertIn("damaged in its header", self.refusal(b"PERFILE2" + bytes(200)))
         self.assertIn("was killed", self.refusal(b"PERFILE2" + struct.pack("<Q", 104) + bytes(200)))
 
+    def test_damaged_format_is_refused(self):
+        for damage in b"u64 obtained[id", b'u64 "btained_id', b"[64 obtained_id":
+            data = head("x86_64", 8).replace(b"u64 obtained_id", damage)
+            self.assertIn("damaged in its formats", self.refusal(data))
+
     def test_limits(self):
         forks = b"".join(task_record(FORK, struct.pack("<IIIIQ", pid, 1, pid, 1, 5), time=5) for pid in range(2, 3000))
         maps = b"".join(mapping(number << 12, 1 << 12, "//anon") for number in range(1, 1000))

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import signal
+import sys
 
 import harness
 import qt_model
@@ -244,6 +245,11 @@ class Export(ParserCase):
             with self.subTest(scene):
                 # Qt Creator keeps the blocks of a process that has ended in its sum.
                 self.check(family, scene, narrow, peak=scene != "pinned")
+
+    def test_real_program_comes_back_with_the_same_sites(self):
+        recording = self.record(sys.executable, "-S", "-c", "pass")
+        sites, again = (self.report(path)["sites"] for path in (recording, self.export(recording, "perf")))
+        self.assertEqual(sorted(map(str, again)), sorted(map(str, sites)))
 
     def test_perf_reads_both_forms(self):
         recording = self.record(self.compile("leaky.c"))
