@@ -38,7 +38,7 @@ struct importer {
 
 /* Free it after a failure too. */
 int importer_new(const struct import_source *source, struct catalog *catalog, struct sink *sink,
-		 struct importer **importer, struct error *err);
+		 struct importer **created, struct error *err);
 void importer_free(struct importer *importer);
 DEFINE_CLEANUP(struct importer *, importer_free)
 
@@ -53,7 +53,8 @@ int importer_add_thread(struct importer *importer, uint32_t pid, uint32_t tid, c
 int importer_check_limits(const struct importer *importer, struct error *err);
 
 /* The thread must be known. */
-int importer_hit(struct importer *importer, uint32_t tid, const struct hit *hit, struct error *err);
+int importer_hit(struct importer *importer, uint32_t tid, const struct hit *given,
+		 struct error *err);
 
 int importer_end_thread(struct importer *importer, uint32_t tid, struct error *err);
 int importer_lose(struct importer *importer, uint64_t count, struct error *err);

@@ -18,7 +18,7 @@ struct layout {
 void layout_fini(struct layout *layout);
 
 /* Looks into the mapped file, if this machine has it. */
-struct written_mapping layout_describe(const struct catalog *catalog, const struct event *mapping);
+struct written_mapping layout_describe(const struct catalog *catalog, const struct event *event);
 
 /* These two return 0 or -ENOMEM. A location that is mapped nowhere gets the address 0. */
 int layout_add(struct layout *layout, const struct written_mapping *mapping);

@@ -36,7 +36,7 @@ struct perf_metadata {
 
 void perf_metadata_fini(struct perf_metadata *metadata);
 
-int perf_metadata_add_attr(struct perf_metadata *metadata, struct cursor attr, struct cursor ids);
+int perf_metadata_add_attr(struct perf_metadata *metadata, struct cursor bytes, struct cursor ids);
 
 /* A feature that memprobe has no use for is passed over. */
 int perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature, struct cursor data);

@@ -180,7 +180,8 @@ class StockPerf(TracedCase):
                 for _ in range(20):
                     damaged[chance.randrange(8, len(whole))] = chance.randrange(256)
                 (self.folder / "damaged").write_bytes(damaged)
-                self.assertIn(self.memprobe("report", "damaged", status=None).returncode, (0, 1))
+                result = self.memprobe("report", "damaged", status=None)
+                self.assertIn((result.returncode, result.stderr[:19]), [(0, ""), (1, "memprobe: 'damaged'")])
 
     def test_recording_of_other_events_is_refused(self):
         self.run_command("perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock", "-o", "perf.data", "true")

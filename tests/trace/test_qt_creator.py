@@ -9,6 +9,7 @@ import re
 import shutil
 import signal
 import sys
+import time
 
 import harness
 import qt_model
@@ -141,6 +142,14 @@ class Live(ParserCase):
         self.assertEqual(recorder.wait(timeout=60), 128 + signal.SIGTERM)
         self.assertFalse(os.path.exists(f"/proc/{program}"))
         self.assertEqual(self.leaked_in(output.read_bytes()), 240)
+
+    def test_slow_reader_costs_no_samples(self):
+        recorder = self.start_stream("--", self.compile("threads.c"), "leak", 2, 20000, text=False)
+        time.sleep(1)
+        (self.folder / "stream").write_bytes(recorder.stdout.read())
+        report = self.report("stream")
+        self.assert_exact(report)
+        self.assertEqual(harness.total_in(report, "leak", "unfreed_bytes"), 160000)
 
     def test_closed_pipe_ends_the_run(self):
         recorder = self.start_stream("--", self.compile("worker.c"))
