@@ -16,8 +16,10 @@
 #define TASK_RING_MIN_BYTES (64 * KIB)
 #define TASK_BACKLOG_BYTES (32 * MIB) /* what is left for task records when samples are lost */
 #define MERGE_SLICE_NS (50 * NS_PER_MS)
-/* Merging less often than the drainers run spares the idle CPUs most of their wakeups. */
-#define MERGE_INTERVAL_NS (2 * NS_PER_MS)
+/* Samples are cheapest to copy while still in the cache, but each merge wakes every CPU. */
+#define WAKEUP_MAX_BYTES (1 * MIB)
+#define MERGE_INTERVAL_MIN_NS (500 * NS_PER_US)
+#define MERGE_INTERVAL_PER_CPU_NS (50 * NS_PER_US)
 
 enum {
 	WAKEUPS_PER_RING = 8,
@@ -62,7 +64,8 @@ static int open_rings(struct feed *feed, size_t size, struct error *err)
 	for (size_t i = 0; !result && i < feed->count; i++) {
 		struct drainer *drainer = &feed->drainers[i];
 
-		result = ring_open(drainer->cpu, size, size / WAKEUPS_PER_RING,
+		result = ring_open(drainer->cpu, size,
+				   MIN(size / WAKEUPS_PER_RING, WAKEUP_MAX_BYTES),
 				   &drainer->rings[RING_SAMPLES], err)
 				 ?: ring_open(drainer->cpu, task_size, 1,
 					      &drainer->rings[RING_TASKS], err);
@@ -184,12 +187,13 @@ void feed_wait(struct feed *feed)
 {
 	struct pollfd progress = { .fd = feed->shared.progress_fd, .events = POLLIN };
 	uint64_t since_last_ns = clock_now_ns() - feed->last_wait_ns;
+	uint64_t interval_ns = MAX(MERGE_INTERVAL_MIN_NS, MERGE_INTERVAL_PER_CPU_NS * feed->count);
 	eventfd_t ignored;
 
 	if (feed->more_to_merge)
 		return;
-	if (since_last_ns < MERGE_INTERVAL_NS)
-		nanosleep(&(struct timespec){ .tv_nsec = MERGE_INTERVAL_NS - since_last_ns }, NULL);
+	if (since_last_ns < interval_ns)
+		nanosleep(&(struct timespec){ .tv_nsec = interval_ns - since_last_ns }, NULL);
 	for (size_t i = 0; feed->records_wait && i < feed->count; i++)
 		drainer_wake(&feed->drainers[i]);
 	poll(&progress, 1, MERGE_SLICE_NS / NS_PER_MS);
