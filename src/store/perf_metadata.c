@@ -69,19 +69,17 @@ static bool take_sized(struct cursor *data, struct cursor *part)
 /* libtraceevent trusts its input, so it gets only what the kernel writes for a uprobe. */
 static int check_format(struct cursor text)
 {
+	static regex_t shape;
+	static bool compiled;
 	CLEANUP(free) char *copy = strndup((const char *)text.at, text.left);
-	regex_t shape;
 
-	if (!copy || regcomp(&shape,
-			     "^name: [A-Za-z0-9_]+\nID: [0-9]+\nformat:\n" FIELD_LINE
-			     "+\n" FIELD_LINE "*\nprint fmt:",
-			     REG_EXTENDED | REG_NOSUB))
+	compiled = compiled || !regcomp(&shape,
+					"^name: [A-Za-z0-9_]+\nID: [0-9]+\nformat:\n" FIELD_LINE
+					"+\n" FIELD_LINE "*\nprint fmt:",
+					REG_EXTENDED | REG_NOSUB);
+	if (!copy || !compiled)
 		return -ENOMEM;
-
-	int result = regexec(&shape, copy, 0, NULL, 0) ? -EBADMSG : 0;
-
-	regfree(&shape);
-	return result;
+	return regexec(&shape, copy, 0, NULL, 0) ? -EBADMSG : 0;
 }
 
 /* Other events' formats never reach the parser. */
