@@ -108,7 +108,11 @@ class Threads(InGuest):
 class Stacks(InGuest):
     site = test_stacks.StackCase.site
     assert_whole = test_stacks.StackCase.assert_whole
-    check_shapes = test_stacks.Unwinding.check_shapes
+
+    def check_shapes(self, *flags):
+        # The kernel's copy ends at a page that was never touched, and on aarch64 main's two
+        # uninitialised contexts are large enough to hold one.
+        test_stacks.Unwinding.check_shapes(self, "-ftrivial-auto-var-init=pattern", *flags)
 
     def test_plain(self):
         self.check_shapes()
