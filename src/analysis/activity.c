@@ -99,7 +99,6 @@ static int add_to_line(struct activity *activity, struct hash_table *entries,
 int activity_update(struct activity *activity)
 {
 	CLEANUP(hash_table_fini) struct hash_table entries = HASH_TABLE_OF(struct line_entry);
-	CLEANUP(vector_fini) struct path path = { 0 };
 
 	activity->whole = (struct reading){ 0 };
 	activity->lines.count = activity->stacks.count = 0;
@@ -110,9 +109,7 @@ int activity_update(struct activity *activity)
 
 		if (!reading.gauges[GAUGE_ALLOCATIONS] && !reading.gauges[GAUGE_LIVE_BLOCKS])
 			continue;
-		if (naming_path(activity->naming, stack, &path))
-			return -ENOMEM;
-		reading.label = path.labels.items[0];
+		reading.label = naming_site(activity->naming, stack).label;
 		reading.key = naming_label(activity->naming, reading.label)->keys[GRAIN_LINE];
 		add_gauges(&activity->whole, &reading);
 		if (vector_push(&activity->stacks, reading) ||

@@ -9,6 +9,7 @@ struct builder {
 	const struct naming *naming;
 	const struct call_tree_options *options;
 	struct hash_table children; /* of struct child, by parent and key */
+	struct path path; /* scratch */
 };
 
 struct child {
@@ -47,26 +48,27 @@ static int descend(struct builder *builder, uint32_t *node, uint32_t label, uint
 	return 0;
 }
 
-static int add_site(struct builder *builder, const struct site *site, struct path *path)
+static bool is_wanted(const struct builder *builder, const struct site *site)
+{
+	return !builder->options->nonzero_only ||
+	       totals_figure(&site->totals, builder->options->by);
+}
+
+/* Adds the site's path below `node`, leaving out as many labels as were added already. */
+static int add_path(struct builder *builder, const struct site *site, uint32_t node, size_t added)
 {
 	const struct call_tree_options *options = builder->options;
-	uint32_t node = 0;
+	const struct path *path = &builder->path;
 
-	if (options->nonzero_only && !totals_figure(&site->totals, options->by))
-		return 0;
-	if (naming_path(builder->naming, site->stack, path))
+	if (naming_path(builder->naming, site->stack, &builder->path))
 		return -ENOMEM;
-	totals_add(&builder->tree->items[0].totals, &site->totals);
 
 	size_t count = path->labels.count;
 
-	for (size_t i = 0; i < MIN(count, options->max_depth ?: count); i++) {
-		uint32_t label = path->labels.items[options->bottom_up ? i : count - 1 - i];
-
-		if (descend(builder, &node, label, options->split_by_via && !i ? path->via : 0,
-			    site))
+	for (size_t i = added; i < MIN(count, options->max_depth ?: count); i++)
+		if (descend(builder, &node,
+			    path->labels.items[options->bottom_up ? i : count - 1 - i], 0, site))
 			return -ENOMEM;
-	}
 	return 0;
 }
 
@@ -89,8 +91,10 @@ static int link_siblings(struct builder *builder)
 
 	if (!order)
 		return -ENOMEM;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		order[i] = i;
+		nodes[i].first_child = 0;
+	}
 	qsort_r(order + 1, count - 1, sizeof(*order), compare_nodes, builder);
 	while (--count) {
 		struct call_node *node = &nodes[order[count]];
@@ -101,18 +105,73 @@ static int link_siblings(struct builder *builder)
 	return 0;
 }
 
+static int build_top_down(struct builder *builder, const struct site_list *sites)
+{
+	for (size_t i = 0; i < sites->count; i++)
+		if (is_wanted(builder, &sites->items[i]) &&
+		    add_path(builder, &sites->items[i], 0, 0))
+			return -ENOMEM;
+	return 0;
+}
+
+/* Says of each node of a tree of one level whether its callers are wanted. */
+static int choose_roots(struct builder *builder, bool *chosen)
+{
+	const struct call_node *nodes = builder->tree->items;
+	size_t left = builder->options->max_expanded ?: SIZE_MAX;
+
+	if (link_siblings(builder))
+		return -ENOMEM;
+	for (uint32_t at = nodes[0].first_child; at && left--; at = nodes[at].next_sibling)
+		chosen[at] = true;
+	return 0;
+}
+
+static int build_bottom_up(struct builder *builder, const struct site_list *sites)
+{
+	const struct call_tree_options *options = builder->options;
+	CLEANUP(free) uint32_t *roots = calloc(sites->count + 1, sizeof(*roots));
+	CLEANUP(free) bool *chosen = calloc(sites->count + 1, sizeof(*chosen));
+
+	if (!roots || !chosen)
+		return -ENOMEM;
+	for (size_t i = 0; i < sites->count; i++) {
+		const struct site *site = &sites->items[i];
+
+		if (!is_wanted(builder, site))
+			continue;
+
+		struct site_name name = naming_site(builder->naming, site->stack);
+
+		if (descend(builder, &roots[i], name.label, options->split_by_via ? name.via : 0,
+			    site))
+			return -ENOMEM;
+	}
+	if (options->max_depth != 1 && choose_roots(builder, chosen))
+		return -ENOMEM;
+	for (size_t i = 0; i < sites->count; i++)
+		if (chosen[roots[i]] && add_path(builder, &sites->items[i], roots[i], 1))
+			return -ENOMEM;
+	return 0;
+}
+
 int call_tree_build(struct call_tree *tree, const struct site_list *sites,
 		    const struct naming *naming, const struct call_tree_options *options)
 {
-	struct builder builder = { tree, naming, options, HASH_TABLE_OF(struct child) };
-	CLEANUP(vector_fini) struct path path = { 0 };
+	struct builder builder = { tree, naming, options, .children = HASH_TABLE_OF(struct child) };
 
 	tree->count = 0;
 
-	int result = vector_resize(tree, 1);
+	int result =
+		vector_resize(tree, 1)
+			?: (options->bottom_up ? build_bottom_up : build_top_down)(&builder, sites);
 
-	for (size_t i = 0; !result && i < sites->count; i++)
-		result = add_site(&builder, &sites->items[i], &path);
 	hash_table_fini(&builder.children);
-	return result ?: link_siblings(&builder);
+	vector_fini(&builder.path.labels);
+	if (result)
+		return result;
+	vector_for_each(node, tree)
+		if (node != tree->items && !node->parent)
+			totals_add(&tree->items[0].totals, &node->totals);
+	return link_siblings(&builder);
 }

@@ -12,9 +12,11 @@ struct call_tree_options {
 	enum grain grain;
 	enum figure by; /* the order of siblings */
 	bool nonzero_only; /* leaves out the sites that have nothing of that figure */
-	bool split_by_via; /* bottom-up, a site gets a node for each function it allocates through
-			    */
 	size_t max_depth; /* 0 for no limit */
+
+	/* Bottom-up only. */
+	bool split_by_via; /* a site gets a node for each function that it allocates through */
+	size_t max_expanded; /* only so many of the first sites get their callers; 0 for all */
 };
 
 /* Links are indexes. Node 0 is the root, which has no label, so 0 also stands for none. */

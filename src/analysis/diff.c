@@ -136,19 +136,15 @@ int diff_by_function(struct diff *merged, const struct diff *diff, enum figure b
 {
 	CLEANUP(interner_fini) struct interner names = { 0 };
 	CLEANUP(vector_fini) VECTOR(uint64_t) largest = { 0 };
-	CLEANUP(vector_fini) struct path path = { 0 };
 
 	memcpy(merged->sides, diff->sides, sizeof(merged->sides));
 	for (size_t i = 0; i < diff->count; i++) {
 		const struct diff_entry *entry = &diff->items[i];
 		const struct naming *naming = diff->sides[entry->side]->naming;
 		uint64_t distance = diff_distance(entry->totals, by);
+		const char *name =
+			naming_label(naming, naming_site(naming, entry->stack).label)->name;
 		uint32_t number;
-
-		if (naming_path(naming, entry->stack, &path))
-			return -ENOMEM;
-
-		const char *name = naming_label(naming, path.labels.items[0])->name;
 
 		if (interner_add(&names, name, strlen(name), &number) ||
 		    vector_resize(merged, interner_count(&names)) ||

@@ -22,14 +22,18 @@ struct naming {
 	struct interner texts; /* a function's key is the index of its name here */
 	struct interner lines;
 	VECTOR(struct function_traits) functions; /* by key */
+	VECTOR(struct site_name) sites;
 };
 
 static int add_text(struct naming *naming, const char *bytes, const char **text, uint32_t *key)
 {
-	CLEANUP(free) char *printable = text_printable(bytes);
+	/* Most texts come again and again, and what is here already is printable. */
+	if (!interner_find(&naming->texts, bytes, strlen(bytes), key)) {
+		CLEANUP(free) char *printable = text_printable(bytes);
 
-	if (!printable || interner_add(&naming->texts, printable, strlen(printable), key))
-		return -ENOMEM;
+		if (!printable || interner_add(&naming->texts, printable, strlen(printable), key))
+			return -ENOMEM;
+	}
 	*text = interner_get(&naming->texts, *key)->bytes;
 	return 0;
 }
@@ -111,69 +115,129 @@ static int label_new_locations(struct naming *naming)
 	return 0;
 }
 
-/* How many frames belong to the allocator function. A page fault's stack has none. */
-static size_t allocator_frames(const struct naming *naming, const struct stack *stack)
+/* The labels of a stack's frames, from the inside out. */
+struct label_walk {
+	const struct location *locations;
+	struct stack rest;
+	uint32_t next;
+	uint32_t end; /* of the location that `next` is in */
+};
+
+static struct label_walk label_walk_start(const struct naming *naming, uint32_t site)
 {
-	if (naming->options.no_fold || naming->catalog->run.mode == MODE_GROWTH || !stack->depth)
-		return 0;
-	return naming->catalog->locations.items[stack->locations[0]].frame_count;
+	return (struct label_walk){ .locations = naming->catalog->locations.items,
+				    .rest = catalog_stack(naming->catalog, site) };
 }
 
-static int expand(const struct naming *naming, const struct stack *stack, struct path *path)
+/* 0 past the outermost frame. */
+static uint32_t label_walk_next(struct label_walk *walk)
 {
-	path->labels.count = 0;
-	for (size_t i = 0; i < stack->depth; i++) {
-		const struct location *location =
-			&naming->catalog->locations.items[stack->locations[i]];
+	if (walk->next == walk->end) {
+		if (!walk->rest.depth)
+			return 0;
 
-		for (uint32_t nth = 0; nth < location->frame_count; nth++)
-			if (vector_push(&path->labels,
-					LABEL_FIRST_FRAME + location->first_frame + nth))
-				return -ENOMEM;
+		const struct location *location = &walk->locations[*walk->rest.locations++];
+
+		walk->rest.depth--;
+		walk->next = LABEL_FIRST_FRAME + location->first_frame;
+		walk->end = walk->next + location->frame_count;
 	}
-	return 0;
+	return walk->next++;
 }
 
-static int chain_of(const struct naming *naming, uint32_t site, struct path *scratch,
-		    struct call_chain *chain)
+/* Steps a new walk past the allocator function, and returns its label. A page fault has none. */
+static uint32_t pass_allocator(const struct naming *naming, struct label_walk *walk)
 {
-	struct stack stack = catalog_stack(naming->catalog, site);
+	if (naming->options.no_fold || naming->catalog->run.mode == MODE_GROWTH ||
+	    !label_walk_next(walk))
+		return 0;
+	walk->next = walk->end;
+	return walk->end - 1;
+}
 
-	if (expand(naming, &stack, scratch))
-		return -ENOMEM;
-	for (size_t i = allocator_frames(naming, &stack);
-	     i < scratch->labels.count && chain->depth < CALL_CHAIN_DEPTH; i++) {
-		const struct label *label = naming_label(naming, scratch->labels.items[i]);
+static void follow_chain(const struct naming *naming, uint32_t site, struct call_chain *chain)
+{
+	struct label_walk walk = label_walk_start(naming, site);
+
+	pass_allocator(naming, &walk);
+	for (uint32_t at; chain->depth < CALL_CHAIN_DEPTH && (at = label_walk_next(&walk));) {
+		const struct label *label = naming_label(naming, at);
 		uint32_t function = label->keys[GRAIN_FUNCTION];
 
 		if (!label->folded &&
 		    (!chain->depth || chain->functions[chain->depth - 1] != function))
 			chain->functions[chain->depth++] = function;
 	}
-	return 0;
 }
 
 static int find_wrappers(struct naming *naming)
 {
 	CLEANUP(vector_fini) VECTOR(struct call_chain) chains = { 0 };
-	CLEANUP(vector_fini) struct path scratch = { 0 };
 
 	for (uint32_t site = 0; site < replay_site_count(naming->replay); site++) {
 		struct totals totals = replay_site(naming->replay, site).totals;
 		struct call_chain chain = { .allocations =
 						    totals.allocations ?: totals.unfreed_blocks };
 
-		if (chain.allocations &&
-		    (chain_of(naming, site, &scratch, &chain) || vector_push(&chains, chain)))
+		if (!chain.allocations)
+			continue;
+		follow_chain(naming, site, &chain);
+		if (vector_push(&chains, chain))
 			return -ENOMEM;
 	}
 	return wrappers_find(chains.items, chains.count, naming->functions.items,
 			     naming->functions.count);
 }
 
+/*
+ * Steps a new walk past the frame that names the site: the first that is neither folded nor a
+ * wrapper; failing that, the last wrapper. Where nothing is the user's, the runtime's own frames
+ * are all there is to show, and `in_runtime` says so.
+ */
+static struct site_name find_site(const struct naming *naming, struct label_walk *walk,
+				  bool *in_runtime)
+{
+	uint32_t allocator = pass_allocator(naming, walk);
+	struct label_walk ahead = *walk;
+	struct site_name site = { 0 };
+
+	for (uint32_t callee = 0, at; (at = label_walk_next(&ahead)); callee = at) {
+		const struct label *label = naming_label(naming, at);
+
+		if (label->folded)
+			continue;
+		/* Which function first touches a page is chance, and must not divide a site. */
+		site = (struct site_name){ at,
+					   naming->catalog->run.mode == MODE_GROWTH ? 0 : callee };
+		*walk = ahead;
+		if (!naming->functions.items[label->keys[GRAIN_FUNCTION]].wrapper)
+			break;
+	}
+	*in_runtime = !site.label;
+	if (*in_runtime)
+		site.label = label_walk_next(walk) ?: allocator;
+	return site;
+}
+
+/* In the catalog's order the stacks come from the cache, which in order of rank they do not. */
+static int name_sites(struct naming *naming)
+{
+	if (vector_resize(&naming->sites, replay_site_count(naming->replay)))
+		return -ENOMEM;
+	for (uint32_t site = 0; site < naming->sites.count; site++) {
+		struct label_walk walk = label_walk_start(naming, site);
+		bool in_runtime;
+
+		naming->sites.items[site] = find_site(naming, &walk, &in_runtime);
+	}
+	return 0;
+}
+
 int naming_update(struct naming *naming)
 {
-	return label_new_locations(naming) ?: naming->options.no_fold ? 0 : find_wrappers(naming);
+	if (label_new_locations(naming) || (!naming->options.no_fold && find_wrappers(naming)))
+		return -ENOMEM;
+	return name_sites(naming);
 }
 
 struct naming *naming_new(const struct replay *replay, const struct naming_options *options)
@@ -199,6 +263,7 @@ void naming_free(struct naming *naming)
 		return;
 	vector_fini(&naming->labels);
 	vector_fini(&naming->functions);
+	vector_fini(&naming->sites);
 	interner_fini(&naming->texts);
 	interner_fini(&naming->lines);
 	free(naming);
@@ -209,75 +274,41 @@ const struct label *naming_label(const struct naming *naming, uint32_t label)
 	return &naming->labels.items[label];
 }
 
-/* The first frame that is neither folded nor a wrapper; failing that, the last wrapper; or `end`.
- */
-static size_t find_site_frame(const struct naming *naming, const uint32_t *labels, size_t start,
-			      size_t end)
+struct site_name naming_site(const struct naming *naming, uint32_t site)
 {
-	size_t found = end;
-
-	for (size_t i = start; i < end; i++) {
-		const struct label *label = naming_label(naming, labels[i]);
-
-		if (label->folded)
-			continue;
-		found = i;
-		if (!naming->functions.items[label->keys[GRAIN_FUNCTION]].wrapper)
-			break;
-	}
-	return found;
+	return naming->sites.items[site];
 }
 
-/* Under a Rust program's own main there is one of the compiler's making, which starts the runtime.
- */
-static size_t without_generated_main(const struct naming *naming, const uint32_t *labels,
-				     size_t count)
+/* Outside a Rust program's own main is one of the compiler's making, which starts the runtime. */
+static bool is_generated_main(const struct naming *naming, uint32_t label, uint32_t callee)
 {
-	for (size_t i = count - 1; i > 0 && !naming->options.no_fold; i--) {
-		const struct label *label = naming_label(naming, labels[i]);
-
-		if (!label->folded)
-			return strcmp(label->name, "main") == 0 &&
-					       text_starts_with(
-						       naming_label(naming, labels[i - 1])->name,
-						       "std::rt::")
-				       ? i
-				       : count;
-	}
-	return count;
-}
-
-static void fold(const struct naming *naming, struct path *path, size_t allocator_end)
-{
-	uint32_t *labels = path->labels.items;
-	size_t count = path->labels.count;
-	size_t first = find_site_frame(naming, labels, allocator_end, count);
-	/* Where nothing is the user's, the runtime's own frames are all there is to show. */
-	bool keep_all = first == count;
-
-	if (keep_all)
-		first = MIN(allocator_end, count - 1);
-	count = MAX(without_generated_main(naming, labels, count), first + 1);
-	/* Which runtime function first touches a page is chance, and must not divide a site. */
-	if (first > allocator_end && naming->catalog->run.mode != MODE_GROWTH)
-		path->via = labels[first - 1];
-	path->labels.count = 0;
-	for (size_t i = first; i < count; i++)
-		if (keep_all || !naming_label(naming, labels[i])->folded)
-			labels[path->labels.count++] = labels[i];
+	return !naming->options.no_fold && strcmp(naming_label(naming, label)->name, "main") == 0 &&
+	       text_starts_with(naming_label(naming, callee)->name, "std::rt::");
 }
 
 int naming_path(const struct naming *naming, uint32_t site, struct path *path)
 {
-	struct stack stack = catalog_stack(naming->catalog, site);
+	struct label_walk walk = label_walk_start(naming, site);
+	bool in_runtime;
+	struct site_name name = find_site(naming, &walk, &in_runtime);
+	uint32_t callee_of_outermost = 0;
 
-	path->via = 0;
-	if (expand(naming, &stack, path))
+	path->via = name.via;
+	path->labels.count = 0;
+	if (vector_push(&path->labels, name.label))
 		return -ENOMEM;
-	if (!stack.depth)
-		return vector_push(&path->labels, LABEL_NO_STACK);
-	fold(naming, path, allocator_frames(naming, &stack));
-	return stack.truncated ? vector_push(&path->labels, LABEL_TRUNCATED) : 0;
+	for (uint32_t callee = name.label, at; (at = label_walk_next(&walk)); callee = at) {
+		if (!in_runtime && naming_label(naming, at)->folded)
+			continue;
+		if (vector_push(&path->labels, at))
+			return -ENOMEM;
+		callee_of_outermost = callee;
+	}
+	path->labels.count -= is_generated_main(naming, path->labels.items[path->labels.count - 1],
+						callee_of_outermost);
+	if (walk.rest.truncated && name.label != LABEL_NO_STACK)
+		return vector_push(&path->labels, LABEL_TRUNCATED);
+	return 0;
 }
 
 int naming_site_key(const struct naming *naming, uint32_t site, bool with_caller, uint64_t *key)

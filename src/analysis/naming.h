@@ -35,12 +35,17 @@ enum {
 	LABEL_FIRST_FRAME /* the catalog's frames follow in order */
 };
 
+struct site_name {
+	uint32_t label;
+	/* The folded function that the site called, unless that is the allocator itself; or 0. */
+	uint32_t via;
+};
+
 /* What is shown of one stack. All zeroes is empty; release it with vector_fini(&path->labels). */
 struct path {
 	/* Innermost first and never empty: the first names the site. May end in LABEL_TRUNCATED. */
 	VECTOR(uint32_t) labels;
-	/* The folded function that the site called, unless that is the allocator itself; or 0. */
-	uint32_t via;
+	uint32_t via; /* as in struct site_name */
 };
 
 struct naming_options {
@@ -59,7 +64,12 @@ DEFINE_CLEANUP(struct naming *, naming_free)
 /* Catches up with a replay that has gone on, in time that follows its sites. 0 or -ENOMEM. */
 int naming_update(struct naming *naming);
 
-/* Replaces `path`. The site must be no newer than the last update. Returns 0 or -ENOMEM. */
+/* For these three, the site must be no newer than the last update. */
+
+/* The inner end of the site's path, without the cost of the rest. */
+struct site_name naming_site(const struct naming *naming, uint32_t site);
+
+/* Replaces `path`. Returns 0 or -ENOMEM. */
 int naming_path(const struct naming *naming, uint32_t site, struct path *path);
 
 /* A key shared by the sites named by one line, or by one line and its caller's. 0 or -ENOMEM. */

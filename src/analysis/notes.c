@@ -100,13 +100,28 @@ static bool makes_python_objects(const char *function)
 	return false;
 }
 
+static bool is_python(const char *module_path)
+{
+	const char *name = text_file_name(module_path);
+
+	return text_starts_with(name, "python") || text_starts_with(name, "libpython");
+}
+
+static bool maps_python(const struct catalog *catalog)
+{
+	for (size_t i = 0; i < interner_count(&catalog->modules); i++)
+		if (is_python(catalog_string(catalog, catalog_module(catalog, i)->path)))
+			return true;
+	return false;
+}
+
 /*
  * A recording holds no environment, but Python's pools give themselves away: with them on, no
  * small block ever comes from malloc to a function that makes objects.
  */
 static bool python_pools_hide_objects(const struct replay *replay)
 {
-	bool is_python = false;
+	bool allocates = false;
 
 	for (uint32_t site = 0; site < replay_site_count(replay); site++) {
 		struct frame_walk walk = frame_walk_start(replay_catalog(replay), site);
@@ -116,18 +131,15 @@ static bool python_pools_hide_objects(const struct replay *replay)
 		for (int depth = 0; totals.allocations && depth < PYTHON_CONSTRUCTOR_DEPTH &&
 				    frame_walk_next(&walk, &frame);
 		     depth++) {
-			const char *module = text_file_name(frame.module);
-
-			if (!text_starts_with(module, "python") &&
-			    !text_starts_with(module, "libpython"))
+			if (!is_python(frame.module))
 				continue;
-			is_python = true;
+			allocates = true;
 			if (totals.bytes / totals.allocations < PYTHON_POOLED_SIZE / 8 &&
 			    makes_python_objects(frame.function))
 				return false;
 		}
 	}
-	return is_python;
+	return allocates;
 }
 
 int notes_add_hints(struct notes *notes, const struct replay *replay)
@@ -148,7 +160,7 @@ int notes_add_hints(struct notes *notes, const struct replay *replay)
 	failed |= add_if(
 		notes,
 		catalog->run.mode == MODE_EXACT &&
-			!strcmp(shown, heap_name(catalog, HEAP_MALLOC)) &&
+			!strcmp(shown, heap_name(catalog, HEAP_MALLOC)) && maps_python(catalog) &&
 			python_pools_hide_objects(replay),
 		"Python keeps small objects (up to %d bytes) in its own pools, where they are not seen: record with PYTHONMALLOC=malloc in its environment",
 		PYTHON_POOLED_SIZE);

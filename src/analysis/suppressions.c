@@ -115,6 +115,7 @@ static int parse_line(struct suppressions *suppressions, char *line, const char 
 	if (suppressions->rules.count >= SUPPRESSIONS_MAX_RULES)
 		return error_explain(err, E2BIG, "%s:%zu: there are more than %d suppressions",
 				     name, number, SUPPRESSIONS_MAX_RULES);
+	suppressions->has_user_rules = true;
 	return add_rule(suppressions, pattern, (struct suppression){ 0 }, err);
 }
 
@@ -190,7 +191,7 @@ static int judge_stack(const struct suppressions *suppressions, struct frame_wal
 	bool past_runtime = false;
 
 	*rule = NO_RULE;
-	while (frame_walk_next(&walk, &frame)) {
+	while ((!past_runtime || suppressions->has_user_rules) && frame_walk_next(&walk, &frame)) {
 		struct verdict *verdict = &verdicts[frame.index];
 
 		if (!verdict->known && judge_frame(suppressions, &frame, verdict))

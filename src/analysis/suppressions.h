@@ -22,6 +22,7 @@ struct suppression {
 /* All zeroes is empty. */
 struct suppressions {
 	VECTOR(struct suppression) rules;
+	bool has_user_rules;
 	uint64_t bytes;
 	uint64_t blocks;
 };

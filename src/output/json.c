@@ -20,7 +20,6 @@ enum {
 struct stack_writer {
 	const struct findings *findings;
 	VECTOR(char *) encoded_frames;
-	struct path path;
 };
 
 static void cleanup_stack_writer_fini(struct stack_writer *writer)
@@ -28,7 +27,6 @@ static void cleanup_stack_writer_fini(struct stack_writer *writer)
 	vector_for_each(text, &writer->encoded_frames)
 		free(*text);
 	vector_fini(&writer->encoded_frames);
-	vector_fini(&writer->path.labels);
 }
 
 /* Bytes that are not UTF-8 are spelled out. */
@@ -226,12 +224,11 @@ static int write_site(FILE *out, struct stack_writer *writer, size_t nth, json_t
 		      uint32_t stack)
 {
 	const struct findings *findings = writer->findings;
-	json_t *identity = NULL;
+	uint32_t label = naming_site(findings->naming, stack).label;
+	json_t *identity =
+		json_pack("{sb ss}", "truncated", catalog_stack(findings->catalog, stack).truncated,
+			  "name", naming_label(findings->naming, label)->name);
 
-	if (!naming_path(findings->naming, stack, &writer->path))
-		identity = json_pack(
-			"{sb ss}", "truncated", catalog_stack(findings->catalog, stack).truncated,
-			"name", naming_label(findings->naming, writer->path.labels.items[0])->name);
 	fputs(nth ? ",\n" : "\n", out);
 	if (open_object(out, joined(members, identity)))
 		return -ENOMEM;

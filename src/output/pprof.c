@@ -184,11 +184,12 @@ static uint64_t marker_id(struct writer *writer, uint32_t label)
 }
 
 /* The stack starts at the frame that names the site, so that flat figures go to the site. */
-static size_t list_locations(struct writer *writer, uint32_t site, uint32_t site_label,
+static size_t list_locations(struct writer *writer, uint32_t site,
 			     uint64_t ids[STACK_MAX_DEPTH + 1])
 {
 	const struct catalog *catalog = writer->findings->catalog;
 	struct stack stack = catalog_stack(catalog, site);
+	uint32_t site_label = naming_site(writer->findings->naming, site).label;
 	size_t count = 0;
 
 	for (size_t i = 0; i < stack.depth; i++) {
@@ -203,7 +204,7 @@ static size_t list_locations(struct writer *writer, uint32_t site, uint32_t site
 	return count;
 }
 
-static void write_sample(struct writer *writer, const struct site *site, struct path *path)
+static void write_sample(struct writer *writer, const struct site *site)
 {
 	const struct totals *totals = &site->totals;
 	int64_t values[] = { totals->allocations, totals->bytes, totals->unfreed_blocks,
@@ -211,11 +212,7 @@ static void write_sample(struct writer *writer, const struct site *site, struct 
 	uint64_t ids[STACK_MAX_DEPTH + 1];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 
-	if (naming_path(writer->findings->naming, site->stack, path)) {
-		writer->failed = true;
-		return;
-	}
-	sample.n_location_id = list_locations(writer, site->stack, path->labels.items[0], ids);
+	sample.n_location_id = list_locations(writer, site->stack, ids);
 	sample.location_id = ids;
 	sample.n_value = writer->type_count;
 	sample.value = values;
@@ -280,7 +277,6 @@ static void write_main_mapping(struct writer *writer)
 static void write_profile(struct writer *writer)
 {
 	const char *caveat = export_caveat(writer->findings);
-	CLEANUP(vector_fini) struct path path = { 0 };
 
 	write_header(writer);
 	if (caveat)
@@ -289,7 +285,7 @@ static void write_profile(struct writer *writer)
 		WRITE_ENTRY(writer, comment, string_index(writer, *line));
 	write_main_mapping(writer);
 	vector_for_each(site, &writer->findings->sites)
-		write_sample(writer, site, &path);
+		write_sample(writer, site);
 }
 
 static int finish(struct export_job *job, struct error *err)

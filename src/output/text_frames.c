@@ -60,14 +60,6 @@ void text_put_label(struct printer *printer, uint32_t label, enum grain grain)
 		put_name_and_place(printer, shown, grain == GRAIN_LINE ? shown->source : "");
 }
 
-static bool find_path(struct printer *printer, uint32_t stack, struct path *path)
-{
-	bool found = naming_path(printer->findings->naming, stack, path) == 0;
-
-	printer->page->failed |= !found;
-	return found;
-}
-
 /* `std::vector<...>::push_back<int>` becomes `vector::push_back`. */
 static struct phrase last_two_words(const char *name)
 {
@@ -96,20 +88,16 @@ static struct phrase last_two_words(const char *name)
 
 void text_put_site(struct printer *printer, uint32_t stack)
 {
-	CLEANUP(vector_fini) struct path path = { 0 };
-	struct page *page = printer->page;
-
-	if (!find_path(printer, stack, &path))
-		return;
-	text_put_label(printer, path.labels.items[0], GRAIN_LINE);
-
 	const struct naming *naming = printer->findings->naming;
-	const struct label *via = naming_label(naming, path.via);
+	struct site_name site = naming_site(naming, stack);
+	const struct label *via = naming_label(naming, site.via);
 	struct phrase words = last_two_words(via->name);
 	/* After a bare address, the room is better spent on a caller than on a wrapper. */
-	bool telling = via->folded || !naming_label(naming, path.labels.items[0])->unnamed;
+	bool telling = via->folded || !naming_label(naming, site.label)->unnamed;
+	struct page *page = printer->page;
 
-	if (path.via && telling && !via->unnamed &&
+	text_put_label(printer, site.label, GRAIN_LINE);
+	if (site.via && telling && !via->unnamed &&
 	    page_width_of(words.text) + strlen("  via ") <= page_room(page))
 		page_put(page, INK_FAINT, "  via %s", words.text);
 }
@@ -180,8 +168,10 @@ void text_put_stack(struct printer *printer, uint32_t stack)
 	CLEANUP(vector_fini) struct path path = { 0 };
 	struct callers callers = { 0 };
 
-	if (!find_path(printer, stack, &path))
+	if (naming_path(printer->findings->naming, stack, &path)) {
+		printer->page->failed = true;
 		return;
+	}
 	callers.count = MIN(path.labels.count, (size_t)CALLERS_FOLLOWED);
 	memcpy(callers.labels, path.labels.items, callers.count * sizeof(*callers.labels));
 	text_put_site(printer, stack);

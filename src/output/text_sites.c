@@ -69,8 +69,9 @@ static void print_section(struct printer *printer, enum figure by, size_t rows)
 						   .grain = GRAIN_LINE,
 						   .by = by,
 						   .nonzero_only = !printer->by_given,
+						   .max_depth = CALLERS_FOLLOWED,
 						   .split_by_via = true,
-						   .max_depth = CALLERS_FOLLOWED };
+						   .max_expanded = rows };
 	CLEANUP(vector_fini) struct call_tree tree = { 0 };
 	struct page *page = printer->page;
 	size_t count = 0;

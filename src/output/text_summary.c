@@ -178,7 +178,7 @@ void text_print_suppressions(struct printer *printer)
 	uint64_t bytes = suppressions->bytes, blocks = suppressions->blocks;
 	size_t unused = 0;
 
-	if (!suppressions->rules.count || suppressions->rules.items[0].built_in)
+	if (!suppressions->has_user_rules)
 		return;
 	page_heading(printer->page, "Suppressed");
 	vector_for_each(rule, &suppressions->rules) {
@@ -211,17 +211,16 @@ static void start_hint(struct page *page, bool *first)
 static void hint_at_reserve(struct printer *printer, bool *first)
 {
 	const struct findings *findings = printer->findings;
-	CLEANUP(vector_fini) struct path path = { 0 };
 	const struct chain *chain = findings->chains.items;
 
 	if (!findings->chains.count || chain->steps < FEWEST_STEPS_TO_MENTION ||
-	    chain->steps < replay_totals(findings->replay).allocations / STEPS_SHARE_DIVISOR ||
-	    naming_path(findings->naming, chain->stack, &path))
+	    chain->steps < replay_totals(findings->replay).allocations / STEPS_SHARE_DIVISOR)
 		return;
 	start_hint(printer->page, first);
 	page_wrap(printer->page, INK_PLAIN,
 		  "%s grows buffers step by step, and a reserve would save %s: see --view reallocs",
-		  naming_label(findings->naming, path.labels.items[0])->name,
+		  naming_label(findings->naming, naming_site(findings->naming, chain->stack).label)
+			  ->name,
 		  page_counted(chain->steps, "allocation").text);
 }
 
