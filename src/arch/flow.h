@@ -8,7 +8,7 @@
  * All addresses are the file's own virtual ones, not file offsets.
  */
 
-#include "arch/location.h"
+#include "arch/place.h"
 #include "util/cursor.h"
 #include "util/vector.h"
 
@@ -40,8 +40,8 @@ enum {
 };
 
 struct entry_request {
-	/* The wanted values at the function's entry. LOCATION_NONE marks an unused one. */
-	struct location arguments[FLOW_MAX_ARGUMENTS];
+	/* The wanted values at the function's entry. PLACE_NONE marks an unused one. */
+	struct place arguments[FLOW_MAX_ARGUMENTS];
 	/* Calls in which arguments[pointer] is NULL need not reach the site. */
 	bool skip_null;
 	unsigned int pointer;
@@ -51,7 +51,7 @@ struct entry_request {
 
 struct entry_site {
 	uint64_t address;
-	struct location arguments[FLOW_MAX_ARGUMENTS];
+	struct place arguments[FLOW_MAX_ARGUMENTS];
 	/* Added to the stack pointer at the site, gives the one at entry. */
 	int64_t sp_adjustment;
 	/* The kernel emulates the instruction, which costs a fraction of stepping it. */
@@ -69,7 +69,7 @@ int flow_find_entry(const struct code_reader *reader, uint64_t function,
 /* An instruction, and where a value is just before it runs. */
 struct value_site {
 	uint64_t address;
-	struct location value;
+	struct place value;
 };
 
 /* A jump to a named function through the global offset table. */
@@ -111,7 +111,7 @@ int flow_find_returns(const struct code_reader *reader, uint64_t function,
  * Every instruction that stores a word through the pointer that is at `pointer` on entry, in the
  * function or those it calls, with the word. Finding none is incomplete. Returns as above.
  */
-int flow_find_stores(const struct code_reader *reader, uint64_t function, struct location pointer,
+int flow_find_stores(const struct code_reader *reader, uint64_t function, struct place pointer,
 		     struct flow_sites *stores);
 
 struct flow_callees {

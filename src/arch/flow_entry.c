@@ -22,8 +22,8 @@ struct search {
 static void init_entry_state(struct state *state, const struct arch *arch,
 			     const struct entry_request *request)
 {
-	struct location link = { LOCATION_REGISTER, arch->dwarf_link, 0 };
-	struct location top = { LOCATION_MEMORY, arch->dwarf_sp, 0 };
+	struct place link = { PLACE_REGISTER, arch->dwarf_link, 0 };
+	struct place top = { PLACE_MEMORY, arch->dwarf_sp, 0 };
 
 	state_init(state, arch);
 	for (unsigned int i = 0; i < FLOW_MAX_ARGUMENTS; i++)
@@ -60,10 +60,10 @@ static const char *accept(struct search *search, uint64_t address)
 		return "the frame has changed before the instruction";
 	site.sp_adjustment = -(uint64_t)depth;
 	for (unsigned int i = 0; i < FLOW_MAX_ARGUMENTS; i++) {
-		if (search->request->arguments[i].kind == LOCATION_NONE)
+		if (search->request->arguments[i].kind == PLACE_NONE)
 			continue;
 		site.arguments[i] = state_find_argument(&search->state, i);
-		if (site.arguments[i].kind == LOCATION_NONE)
+		if (site.arguments[i].kind == PLACE_NONE)
 			return "an argument is lost before the instruction";
 	}
 	*search->site = site;

@@ -32,7 +32,7 @@ void flow_sites_fini(struct flow_sites *sites)
 }
 
 static void add_site(struct search *search, const struct instruction *instruction,
-		     struct location value)
+		     struct place value)
 {
 	struct value_site site = { instruction->address, value };
 
@@ -77,45 +77,45 @@ static void visit_for_returns(void *context, const struct visit *visit)
 	struct search *search = context;
 
 	if (instruction->control == CONTROL_RETURN)
-		add_site(search, instruction, location_of_result(arch));
+		add_site(search, instruction, place_of_result(arch));
 	else if (instruction->control == CONTROL_CALL)
 		search->found->leaf = false;
 	if (!is_linked_jump(visit))
 		return;
 	if (instruction->control == CONTROL_JUMP && !visit->destination.link.address &&
 	    returns_first_argument(visit->destination.link.name))
-		add_site(search, instruction, location_of_argument(arch, 0));
+		add_site(search, instruction, place_of_argument(arch, 0));
 	else
 		add_tail_call(search, visit);
 }
 
-static struct location stored_value(const struct arch *arch, const struct effect *effect)
+static struct place stored_value(const struct arch *arch, const struct effect *effect)
 {
 	struct operand source = effect->source;
 
 	if (effect->target.size != arch->word_size || effect->addend.kind != OPERAND_IMMEDIATE ||
 	    effect->addend.number)
-		return (struct location){ 0 };
+		return (struct place){ 0 };
 	if (source.kind == OPERAND_REGISTER && source.base < TRACKED_REGISTERS)
-		return (struct location){ LOCATION_REGISTER, source.base, 0 };
+		return (struct place){ PLACE_REGISTER, source.base, 0 };
 	if (source.kind == OPERAND_IMMEDIATE)
-		return (struct location){ LOCATION_CONSTANT, 0,
-					  arch->word_size == 4 ? (uint32_t)source.number
-							       : source.number };
-	return (struct location){ 0 };
+		return (struct place){ PLACE_CONSTANT, 0,
+				       arch->word_size == 4 ? (uint32_t)source.number
+							    : source.number };
+	return (struct place){ 0 };
 }
 
 static void check_store(struct search *search, const struct visit *visit,
 			const struct effect *effect)
 {
 	struct value address = state_address(visit->state, effect->target);
-	struct location value = stored_value(visit->state->arch, effect);
+	struct place value = stored_value(visit->state->arch, effect);
 	uint64_t at = visit->instruction->address;
 
 	if (address.kind == VALUE_MAYBE_ARGUMENT)
 		reason_set(search->found->incomplete, "only some paths store through the pointer",
 			   at);
-	else if (address.kind == VALUE_ARGUMENT && value.kind == LOCATION_NONE)
+	else if (address.kind == VALUE_ARGUMENT && value.kind == PLACE_NONE)
 		reason_set(search->found->incomplete, "a probe cannot fetch what is stored", at);
 	else if (address.kind == VALUE_ARGUMENT)
 		add_site(search, visit->instruction, value);
@@ -200,7 +200,7 @@ static void walk_all(struct search *search, void (*visit)(void *, const struct v
 	sort_sites(found);
 }
 
-static int find_sites(const struct code_reader *reader, uint64_t function, struct location pointer,
+static int find_sites(const struct code_reader *reader, uint64_t function, struct place pointer,
 		      void (*visit)(void *, const struct visit *), struct flow_sites *found)
 {
 	struct search search = { .found = found };
@@ -227,10 +227,10 @@ static int find_sites(const struct code_reader *reader, uint64_t function, struc
 int flow_find_returns(const struct code_reader *reader, uint64_t function,
 		      struct flow_sites *returns)
 {
-	return find_sites(reader, function, (struct location){ 0 }, visit_for_returns, returns);
+	return find_sites(reader, function, (struct place){ 0 }, visit_for_returns, returns);
 }
 
-int flow_find_stores(const struct code_reader *reader, uint64_t function, struct location pointer,
+int flow_find_stores(const struct code_reader *reader, uint64_t function, struct place pointer,
 		     struct flow_sites *stores)
 {
 	int status = find_sites(reader, function, pointer, visit_for_stores, stores);

@@ -179,15 +179,14 @@ void state_init(struct state *state, const struct arch *arch)
 	state->registers[arch->dwarf_sp] = value_of(VALUE_STACK, 0);
 }
 
-void state_set_argument(struct state *state, struct location location, unsigned int number)
+void state_set_argument(struct state *state, struct place place, unsigned int number)
 {
-	bool names_sp = location.dwarf_register == state->arch->dwarf_sp;
+	bool names_sp = place.dwarf_register == state->arch->dwarf_sp;
 
-	if (location.kind == LOCATION_REGISTER && !names_sp &&
-	    location.dwarf_register < TRACKED_REGISTERS)
-		state->registers[location.dwarf_register] = value_of(VALUE_ARGUMENT, number);
-	else if (location.kind == LOCATION_MEMORY && names_sp)
-		store(state, location.offset, state->arch->word_size,
+	if (place.kind == PLACE_REGISTER && !names_sp && place.dwarf_register < TRACKED_REGISTERS)
+		state->registers[place.dwarf_register] = value_of(VALUE_ARGUMENT, number);
+	else if (place.kind == PLACE_MEMORY && names_sp)
+		store(state, place.offset, state->arch->word_size,
 		      value_of(VALUE_ARGUMENT, number));
 }
 
@@ -197,19 +196,19 @@ bool state_stack_depth(const struct state *state, int64_t *offset)
 	return state->registers[state->arch->dwarf_sp].kind == VALUE_STACK;
 }
 
-struct location state_find_argument(const struct state *state, unsigned int number)
+struct place state_find_argument(const struct state *state, unsigned int number)
 {
 	struct value wanted = value_of(VALUE_ARGUMENT, number);
 	int64_t depth;
 
 	for (unsigned int i = 0; i < TRACKED_REGISTERS; i++)
 		if (value_equal(state->registers[i], wanted))
-			return (struct location){ LOCATION_REGISTER, i, 0 };
+			return (struct place){ PLACE_REGISTER, i, 0 };
 	for (size_t i = 0; i < STATE_MAX_SLOTS; i++)
 		if (value_equal(state->slots[i].value, wanted) && state_stack_depth(state, &depth))
-			return (struct location){ LOCATION_MEMORY, state->arch->dwarf_sp,
-						  state->slots[i].offset - (uint64_t)depth };
-	return (struct location){ 0 };
+			return (struct place){ PLACE_MEMORY, state->arch->dwarf_sp,
+					       state->slots[i].offset - (uint64_t)depth };
+	return (struct place){ 0 };
 }
 
 void state_step(struct state *state, const struct instruction *instruction)

@@ -9,7 +9,7 @@
  */
 
 #include "arch/instruction.h"
-#include "arch/location.h"
+#include "arch/place.h"
 
 enum value_kind {
 	VALUE_UNKNOWN,
@@ -62,10 +62,10 @@ struct state {
 /* The state at a function's entry, knowing only the stack pointer. */
 void state_init(struct state *state, const struct arch *arch);
 
-void state_set_argument(struct state *state, struct location location, unsigned int number);
+void state_set_argument(struct state *state, struct place place, unsigned int number);
 
-/* Where a probe can fetch the argument now; LOCATION_NONE if nowhere. */
-struct location state_find_argument(const struct state *state, unsigned int number);
+/* Where a probe can fetch the argument now; PLACE_NONE if nowhere. */
+struct place state_find_argument(const struct state *state, unsigned int number);
 
 struct value state_read(const struct state *state, struct operand operand);
 struct value state_address(const struct state *state, struct operand memory);

@@ -123,28 +123,28 @@ static bool single_operation(Dwarf_Die *die, int name, uint64_t address, Dwarf_O
  * A lone location holds only once the prologue has run: unoptimised code names a stack slot or a
  * saved register that is still unfilled at entry. There the ABI's place is the answer.
  */
-static struct location locate(Dwarf_Die *function, Dwarf_Die *parameter, uint64_t address,
-			      const struct arch *arch, struct location by_abi)
+static struct place locate(Dwarf_Die *function, Dwarf_Die *parameter, uint64_t address,
+			   const struct arch *arch, struct place by_abi)
 {
-	Dwarf_Op place, base;
+	Dwarf_Op where, base;
 	bool from_list;
 
-	if (!single_operation(parameter, DW_AT_location, address, &place, &from_list))
+	if (!single_operation(parameter, DW_AT_location, address, &where, &from_list))
 		return by_abi;
-	if (place.atom >= DW_OP_reg0 && place.atom <= DW_OP_reg31) {
-		unsigned int number = place.atom - DW_OP_reg0;
+	if (where.atom >= DW_OP_reg0 && where.atom <= DW_OP_reg31) {
+		unsigned int number = where.atom - DW_OP_reg0;
 
 		if (from_list || !(arch->callee_saved & REGISTER_BIT(number)))
-			return (struct location){ LOCATION_REGISTER, number, 0 };
+			return (struct place){ PLACE_REGISTER, number, 0 };
 	}
 
-	int64_t offset = place.number + arch->return_address_size + arch->cfa_bias;
+	int64_t offset = where.number + arch->return_address_size + arch->cfa_bias;
 
-	if (place.atom == DW_OP_fbreg && by_abi.kind == LOCATION_MEMORY &&
+	if (where.atom == DW_OP_fbreg && by_abi.kind == PLACE_MEMORY &&
 	    offset >= arch->stack_argument_offset &&
 	    single_operation(function, DW_AT_frame_base, address, &base, &from_list) &&
 	    base.atom == DW_OP_call_frame_cfa)
-		return (struct location){ LOCATION_MEMORY, arch->dwarf_sp, offset };
+		return (struct place){ PLACE_MEMORY, arch->dwarf_sp, offset };
 	return by_abi;
 }
 
@@ -176,10 +176,10 @@ bool parameters_read(struct binary *binary, uint64_t address, struct parameters 
 		if (class != TYPE_WORD)
 			continue;
 		if (position_known)
-			parameter->location = location_of_argument(arch, position++);
+			parameter->place = place_of_argument(arch, position++);
 		if (find_instance(&function, &declared, &instance))
-			parameter->location =
-				locate(&function, &instance, address, arch, parameter->location);
+			parameter->place =
+				locate(&function, &instance, address, arch, parameter->place);
 	}
 	return true;
 }

@@ -12,8 +12,8 @@ enum {
 
 struct parameter {
 	const char *name; /* valid as long as the binary; empty if it has none */
-	/* At the function's entry. LOCATION_NONE if unknown, or not an integer or a pointer. */
-	struct location location;
+	/* At the function's entry. PLACE_NONE if unknown, or not an integer or a pointer. */
+	struct place place;
 	unsigned int size; /* in bytes; 0 if unknown */
 };
 

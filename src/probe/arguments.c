@@ -32,12 +32,12 @@ static int take_parameter(const struct binary *binary, const struct parameters *
 		return error_explain(err, ENOENT, "it has no argument %u", argument->position + 1);
 	if (!parameter)
 		return -err->code;
-	if (!location_fetch(binary->arch, parameter->location).text[0])
+	if (!place_fetch(binary->arch, parameter->place).text[0])
 		return error_explain(
 			err, ENOENT,
 			"its parameter '%s' is not an integer or pointer in a known place",
 			parameter->name);
-	arguments->locations[role] = parameter->location;
+	arguments->places[role] = parameter->place;
 	arguments->sizes[role] = parameter->size;
 	arguments->names[role] = parameter->name;
 	return 0;
@@ -60,11 +60,11 @@ int arguments_locate(struct binary *binary, const struct match *match, enum argu
 	for (enum role role = 0; role < ROLES; role++) {
 		const struct argument *argument = &wanted[role];
 		bool described = argument->position < parameters.count &&
-				 parameters.list[argument->position].location.kind != LOCATION_NONE;
+				 parameters.list[argument->position].place.kind != PLACE_NONE;
 
 		if (!argument->present)
 			continue;
-		arguments->locations[role] = location_of_argument(binary->arch, argument->position);
+		arguments->places[role] = place_of_argument(binary->arch, argument->position);
 		arguments->sizes[role] = binary->arch->word_size;
 		if ((argument->parameter || source == ARGUMENTS_BY_DWARF || described) &&
 		    take_parameter(binary, &parameters, argument, role, arguments, err))

@@ -13,7 +13,7 @@ enum argument_source {
 };
 
 struct arguments {
-	struct location locations[ROLES]; /* LOCATION_NONE for an absent role */
+	struct place places[ROLES]; /* PLACE_NONE for an absent role */
 	unsigned int sizes[ROLES]; /* in bytes */
 	const char *names[ROLES]; /* from DWARF, or NULL */
 };

@@ -102,14 +102,14 @@ static int choose_method(const struct job *job, struct flow_sites *returns, bool
 		"--returns uretprobe probes it, but kills a program that throws through it or moves its stack");
 }
 
-static struct operand word(const struct job *job, struct location location)
+static struct sized_place word(const struct job *job, struct place place)
 {
-	return (struct operand){ location, job->binary->arch->word_size };
+	return (struct sized_place){ place, job->binary->arch->word_size };
 }
 
-static struct operand constant(const struct job *job, int64_t value)
+static struct sized_place constant(const struct job *job, int64_t value)
 {
-	return word(job, (struct location){ .kind = LOCATION_CONSTANT, .offset = value });
+	return word(job, (struct place){ .kind = PLACE_CONSTANT, .offset = value });
 }
 
 static struct planned_probe *add_probe(const struct job *job, enum probe_event_kind event,
@@ -145,7 +145,7 @@ static int add_sites(const struct job *job, enum site_role role, const struct fl
 	return 0;
 }
 
-static int add_stores(const struct job *job, struct location pointer)
+static int add_stores(const struct job *job, struct place pointer)
 {
 	CLEANUP(flow_sites_fini) struct flow_sites stores = { 0 };
 
@@ -171,27 +171,27 @@ static int find_entry(const struct job *job, const struct arguments *arguments, 
 	*entry = (struct entry_site){ .address = job->match->symbol.address };
 	if (job->site.call == CALL_SHARE)
 		return 0;
-	request.arguments[ROLE_PTR] = arguments->locations[ROLE_PTR];
+	request.arguments[ROLE_PTR] = arguments->places[ROLE_PTR];
 	if (!releases) {
-		request.arguments[ROLE_SIZE] = arguments->locations[ROLE_SIZE];
-		request.arguments[ROLE_COUNT] = arguments->locations[ROLE_COUNT];
+		request.arguments[ROLE_SIZE] = arguments->places[ROLE_SIZE];
+		request.arguments[ROLE_COUNT] = arguments->places[ROLE_COUNT];
 	}
 	if (wants_caller && !arch->return_address_size)
 		request.arguments[RETURN_ADDRESS] =
-			(struct location){ LOCATION_REGISTER, arch->dwarf_link, 0 };
+			(struct place){ PLACE_REGISTER, arch->dwarf_link, 0 };
 	if (flow_find_entry(&job->binary->listing.reader, entry->address, &request, entry))
 		return error_no_memory(job->err);
 	if (wants_caller && arch->return_address_size)
 		entry->arguments[RETURN_ADDRESS] =
-			(struct location){ LOCATION_MEMORY, arch->dwarf_sp, entry->sp_adjustment };
+			(struct place){ PLACE_MEMORY, arch->dwarf_sp, entry->sp_adjustment };
 	return 0;
 }
 
-static void fetch_role(struct operand *operand, const struct entry_site *entry,
+static void fetch_role(struct sized_place *fetched, const struct entry_site *entry,
 		       const struct arguments *arguments, enum role role)
 {
-	if (entry->arguments[role].kind != LOCATION_NONE)
-		*operand = (struct operand){ entry->arguments[role], arguments->sizes[role] };
+	if (entry->arguments[role].kind != PLACE_NONE)
+		*fetched = (struct sized_place){ entry->arguments[role], arguments->sizes[role] };
 }
 
 static int add_entry(const struct job *job, const struct arguments *arguments, bool allocates,
@@ -211,7 +211,7 @@ static int add_entry(const struct job *job, const struct arguments *arguments, b
 	fetch_role(&probe->value, &entry, arguments, ROLE_SIZE);
 	fetch_role(&probe->count, &entry, arguments, ROLE_COUNT);
 	fetch_role(&probe->ptr, &entry, arguments, ROLE_PTR);
-	if (location_fetch(arch, entry.arguments[RETURN_ADDRESS]).text[0]) {
+	if (place_fetch(arch, entry.arguments[RETURN_ADDRESS]).text[0]) {
 		probe->count = word(job, entry.arguments[RETURN_ADDRESS]);
 		probe->site.own_code_start = job->match->own_code.start - entry.address;
 		probe->site.own_code_end = job->match->own_code.end - entry.address;
@@ -224,7 +224,7 @@ static int add_entry(const struct job *job, const struct arguments *arguments, b
 	if (!probe)
 		return -job->err->code;
 	probe->site.sp_adjustment = -arch->return_address_size;
-	probe->value = word(job, location_of_result(arch));
+	probe->value = word(job, place_of_result(arch));
 	return 0;
 }
 
@@ -269,7 +269,7 @@ int placement_choose(struct placement *placement, struct binary *binary, const s
 	    (allocates && choose_method(&job, &returns, &uretprobe)) ||
 	    add_entry(&job, &arguments, allocates, uretprobe) ||
 	    (!uretprobe && add_sites(&job, SITE_RETURN, &returns)) ||
-	    (job.site.result_is_stored && add_stores(&job, arguments.locations[ROLE_OUT])))
+	    (job.site.result_is_stored && add_stores(&job, arguments.places[ROLE_OUT])))
 		return -err->code;
 	return 0;
 }

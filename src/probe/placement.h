@@ -8,8 +8,8 @@
 #include "probe/probe_set.h"
 
 /* A value to fetch. Only its low `size` bytes count. */
-struct operand {
-	struct location location;
+struct sized_place {
+	struct place place;
 	unsigned int size;
 };
 
@@ -18,7 +18,7 @@ struct planned_probe {
 	struct probe_site site;
 	int fd;
 	uint64_t offset;
-	struct operand value, count, ptr;
+	struct sized_place value, count, ptr;
 };
 
 struct placement {

@@ -99,11 +99,11 @@ static int add_file(struct probe_set *set, int fd)
 
 /* An event's probes must agree on each field's type. A bit field of a u64 counts as a u64. */
 static void print_field(FILE *out, const char *name, const struct arch *arch,
-			struct operand operand)
+			struct sized_place fetched)
 {
-	fprintf(out, " %s=%s", name, location_fetch(arch, operand.location).text);
-	if (operand.size < arch->word_size)
-		fprintf(out, ":b%u@0/64", operand.size * 8);
+	fprintf(out, " %s=%s", name, place_fetch(arch, fetched.place).text);
+	if (fetched.size < arch->word_size)
+		fprintf(out, ":b%u@0/64", fetched.size * 8);
 	else
 		fputs(":u64", out);
 }
@@ -111,7 +111,7 @@ static void print_field(FILE *out, const char *name, const struct arch *arch,
 static char *fields_of(const struct planned_probe *probe, size_t site)
 {
 	const struct arch *arch = probe->site.arch;
-	struct operand sp = { location_of_stack_pointer(arch), arch->word_size };
+	struct sized_place sp = { place_of_stack_pointer(arch), arch->word_size };
 	char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);

@@ -67,7 +67,7 @@ static int add_probe(const struct job *job, const struct match *match, const cha
 }
 
 /* The block is not the function's result, so the "return" event sits where the block is stored. */
-static int add_stores(const struct job *job, const struct match *match, struct location pointer)
+static int add_stores(const struct job *job, const struct match *match, struct place pointer)
 {
 	CLEANUP(flow_sites_fini) struct flow_sites stores = { 0 };
 	const struct arch *arch = job->binary->arch;
@@ -83,7 +83,7 @@ static int add_stores(const struct job *job, const struct match *match, struct l
 		char fields[FIELDS_SIZE] = "";
 		struct uprobe uprobe = { .arguments = fields };
 
-		append_field(fields, "obtained_id", location_fetch(arch, site->value).text, true,
+		append_field(fields, "obtained_id", place_fetch(arch, site->value).text, true,
 			     arch->word_size);
 		if (elf_file_code_offset(job->binary->file, site->address, &uprobe.offset) &&
 		    add_probe(job, match, "_ret", uprobe))
@@ -122,7 +122,7 @@ static int add_function(const struct job *job, const struct match *match, uint64
 		if (!field_names[role] || !match->definition->arguments[role].present)
 			continue;
 		append_field(fields, field_names[role],
-			     location_fetch(arch, arguments.locations[role]).text, role == ROLE_PTR,
+			     place_fetch(arch, arguments.places[role]).text, role == ROLE_PTR,
 			     arch->word_size);
 		if (job->request->details && arguments.names[role])
 			note(job, "%s: %s is the parameter '%s'", match->definition->symbol,
@@ -133,7 +133,7 @@ static int add_function(const struct job *job, const struct match *match, uint64
 	if (call == CALL_RELEASE)
 		return 0;
 	if (match->definition->arguments[ROLE_OUT].present)
-		return add_stores(job, match, arguments.locations[ROLE_OUT]);
+		return add_stores(job, match, arguments.places[ROLE_OUT]);
 	append_field(result, call == CALL_RESIZE ? "moved_id" : "obtained_id", "$retval", true,
 		     arch->word_size);
 	return add_probe(

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <elf.h>
 
-#include "arch/location.h"
+#include "arch/place.h"
 #include "arch/registers.h"
 #include "unit.h"
 #include "util/macros.h"
 
-static void assert_fetch(const struct arch *arch, struct location location, const char *expected)
+static void assert_fetch(const struct arch *arch, struct place place, const char *expected)
 {
-	struct fetch fetch = location_fetch(arch, location);
+	struct fetch fetch = place_fetch(arch, place);
 
 	ck_assert_str_eq(fetch.text, expected);
 }
@@ -32,18 +32,18 @@ TEST(each_abi_has_its_fetch_expressions)
 	for (size_t i = 0; i < ARRAY_SIZE(abis); i++) {
 		const struct arch *arch = abis[i].arch;
 
-		assert_fetch(arch, location_of_argument(arch, 0), abis[i].first);
-		assert_fetch(arch, location_of_argument(arch, 2), abis[i].third);
-		assert_fetch(arch, location_of_argument(arch, 8), abis[i].ninth);
-		assert_fetch(arch, location_of_result(arch), abis[i].result);
-		assert_fetch(arch, location_of_stack_pointer(arch), abis[i].sp);
+		assert_fetch(arch, place_of_argument(arch, 0), abis[i].first);
+		assert_fetch(arch, place_of_argument(arch, 2), abis[i].third);
+		assert_fetch(arch, place_of_argument(arch, 8), abis[i].ninth);
+		assert_fetch(arch, place_of_result(arch), abis[i].result);
+		assert_fetch(arch, place_of_stack_pointer(arch), abis[i].sp);
 	}
 }
 
 TEST(register_that_tracefs_lacks_has_no_fetch_expression)
 {
-	assert_fetch(&arch_x86_64, (struct location){ LOCATION_REGISTER, 17, 0 }, "");
-	assert_fetch(&arch_riscv64, (struct location){ LOCATION_MEMORY, 0, 8 }, "");
+	assert_fetch(&arch_x86_64, (struct place){ PLACE_REGISTER, 17, 0 }, "");
+	assert_fetch(&arch_riscv64, (struct place){ PLACE_MEMORY, 0, 8 }, "");
 }
 
 TEST(elf_header_selects_the_table)

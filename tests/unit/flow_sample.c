@@ -48,14 +48,14 @@ const char *sample_entry(const struct sample *sample, enum entry_use use)
 {
 	CLEANUP(fclose) FILE *out = fmemopen(answer, sizeof(answer), "w");
 	struct code_reader reader = sample_reader(sample);
-	struct entry_request request = { .arguments = { location_of_argument(sample->arch, 0) },
+	struct entry_request request = { .arguments = { place_of_argument(sample->arch, 0) },
 					 .skip_null = use == AS_RELEASE,
 					 .keep_frame = use == UNDER_URETPROBE };
 	struct entry_site site;
 
 	ck_assert_int_eq(flow_find_entry(&reader, SAMPLE_START, &request, &site), 0);
 	fprintf(out, "%" PRIx64 "=%s", site.address,
-		location_fetch(sample->arch, site.arguments[0]).text);
+		place_fetch(sample->arch, site.arguments[0]).text);
 	if (site.sp_adjustment)
 		fprintf(out, " sp+%" PRId64, site.sp_adjustment);
 	if (!site.emulated)
@@ -69,7 +69,7 @@ static const char *describe(const struct sample *sample, struct flow_sites *foun
 
 	vector_for_each(site, &found->sites)
 		fprintf(out, " %" PRIx64 "=%s", site->address,
-			location_fetch(sample->arch, site->value).text);
+			place_fetch(sample->arch, site->value).text);
 	vector_for_each(call, &found->tail_calls)
 		fprintf(out, " %s %s", call->followed ? "via" : "to", call->name);
 	if (found->leaf)
@@ -92,7 +92,7 @@ const char *sample_stores(const struct sample *sample)
 {
 	CLEANUP(flow_sites_fini) struct flow_sites found = { 0 };
 	struct code_reader reader = sample_reader(sample);
-	struct location pointer = location_of_argument(sample->arch, 0);
+	struct place pointer = place_of_argument(sample->arch, 0);
 
 	ck_assert_int_eq(flow_find_stores(&reader, SAMPLE_START, pointer, &found), 0);
 	found.leaf = false;
