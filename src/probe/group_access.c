@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 
-#include "probe/publication.h"
+#include "probe/published_file.h"
+#include "util/cleanup.h"
 #include "util/cursor.h"
 #include "util/macros.h"
 

@@ -2,30 +2,14 @@
 /* The file never leaves the machine or outlives a boot, so its layout is this build's own. */
 #include "probe/publication.h"
 
-#include <fcntl.h>
-#include <stdarg.h>
 #include <sys/stat.h>
 
-#include "elf/root.h"
 #include "probe/allocator.h"
 #include "util/clock.h"
 #include "util/cursor.h"
-#include "util/output_file.h"
 #include "util/units.h"
 
 #define MAGIC "memprobe installation 1"
-
-int publication_stale(struct error *err, const char *format, ...)
-{
-	char reason[sizeof(err->message)];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(reason, sizeof(reason), format, args);
-	va_end(args);
-	error_explain(err, ESTALE, "the installed probes are stale: %s", reason);
-	return error_remedy(err, "run 'sudo memprobe install' again");
-}
 
 void publication_fini(struct publication *publication)
 {
@@ -72,7 +56,7 @@ int publication_add_file(struct publication *publication, int fd, const char *pa
 	if (fstat(fd, &status))
 		return error_set(err, errno, "cannot examine '%s'", path);
 
-	struct published_file file = { keep(publication, path), version_of(&status) };
+	struct published_library file = { keep(publication, path), version_of(&status) };
 
 	return !file.path || vector_push(&publication->files, file) ? error_no_memory(err) : 0;
 }
@@ -182,7 +166,7 @@ static bool decode_uprobe(struct publication *publication, struct cursor *in)
 
 static bool decode_file(struct publication *publication, struct cursor *in)
 {
-	struct published_file file;
+	struct published_library file;
 
 	return cursor_string(in, &file.path) &&
 	       cursor_copy(in, &file.version, sizeof(file.version)) &&
@@ -276,60 +260,5 @@ int publication_read(struct publication *publication, struct error *err)
 		return publication_stale(err, "the machine has rebooted since");
 	if (!decode_body(publication, &in))
 		return publication_stale(err, PUBLICATION_PATH " is damaged");
-	return 0;
-}
-
-int published_file_read(const char *path, char **bytes, size_t *size, struct error *err)
-{
-	CLEANUP(close) int fd = file_open_regular(path);
-	struct stat status;
-
-	if (fd < 0)
-		return error_set(err, fd, "cannot open %s", path);
-	if (fstat(fd, &status) || status.st_uid != 0 || (status.st_mode & (S_IWGRP | S_IWOTH)))
-		return publication_stale(err, "%s may be written by others than root", path);
-
-	int result = file_read(descriptor_path(fd).text, 16 * MIB, bytes, size);
-
-	return result ? error_set(err, result, "cannot read %s", path) : 0;
-}
-
-static int make_folder(struct error *err)
-{
-	struct stat status;
-
-	if (mkdir(PUBLICATION_FOLDER, 0755) && errno != EEXIST)
-		return error_set(err, errno, "cannot create " PUBLICATION_FOLDER);
-	if (lstat(PUBLICATION_FOLDER, &status) || !S_ISDIR(status.st_mode) || status.st_uid != 0)
-		return error_explain(err, EPERM, PUBLICATION_FOLDER " is not a folder of root's");
-	/* Whatever the umask. */
-	if (chmod(PUBLICATION_FOLDER, 0755))
-		return error_set(err, errno, "cannot make " PUBLICATION_FOLDER " readable");
-	return 0;
-}
-
-int published_file_write(const char *path, const struct buffer *content, struct error *err)
-{
-	CLEANUP(output_file_close) struct output_file file = OUTPUT_FILE_CLOSED;
-
-	if (content->failed)
-		return error_no_memory(err);
-	if (make_folder(err) || output_file_open(&file, path, 0644, err))
-		return -err->code;
-
-	int result = fchmod(file.fd, 0644)
-			     ? -errno
-			     : file_write_all(file.fd, content->bytes.items, content->bytes.count);
-
-	if (result)
-		return error_set(err, result, "cannot write %s", path);
-	return output_file_publish(&file, NULL, err);
-}
-
-int published_file_remove(const char *path, struct error *err)
-{
-	if (unlink(path) && errno != ENOENT && errno != ENOTDIR)
-		return error_set(err, errno, "cannot remove %s", path);
-	rmdir(PUBLICATION_FOLDER);
 	return 0;
 }

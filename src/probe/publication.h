@@ -8,9 +8,8 @@
  */
 
 #include "probe/fused.h"
-#include "util/buffer.h"
+#include "probe/published_file.h"
 
-#define PUBLICATION_FOLDER "/run/memprobe"
 #define PUBLICATION_PATH PUBLICATION_FOLDER "/installation"
 
 /* Enough to notice that a file was replaced or rewritten. */
@@ -20,7 +19,7 @@ struct file_version {
 	uint64_t modified_ns;
 };
 
-struct published_file {
+struct published_library {
 	const char *path;
 	struct file_version version;
 };
@@ -35,7 +34,7 @@ struct publication {
 	const char *boot_id;
 	const char *group; /* of the set's events; no two installations share it */
 	struct witness witnesses[PROBE_EVENT_KINDS];
-	VECTOR(struct published_file) files;
+	VECTOR(struct published_library) files;
 	struct uprobes qt_events; /* under their files' real paths */
 	struct probe_set *set;
 	struct interner strings;
@@ -70,13 +69,5 @@ int publication_check_files(const struct publication *publication, struct error 
  * being removed until the set is closed, which may then take a tenth of a second.
  */
 int publication_check_events(const struct publication *publication, struct error *err);
-
-/* Replaces, reads or removes a file of PUBLICATION_FOLDER. The reader frees `bytes`. */
-int published_file_write(const char *path, const struct buffer *content, struct error *err);
-int published_file_read(const char *path, char **bytes, size_t *size, struct error *err);
-int published_file_remove(const char *path, struct error *err);
-
-/* Says that the installation is stale for the reason given, and how to mend it. */
-int publication_stale(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
 #endif
