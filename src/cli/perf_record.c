@@ -6,8 +6,8 @@
 #include "cli/perf.h"
 #include "cli/progress.h"
 #include "cli/session.h"
+#include "event/qt_names.h"
 #include "event/tee.h"
-#include "store/perf_format.h"
 #include "store/perf_writer.h"
 #include "util/clock.h"
 #include "util/output_file.h"
@@ -44,8 +44,8 @@ static void take_events(struct request *request, const char *list)
 		const char *event = strsep(&rest, ",");
 
 		event += strspn(event, "{ ");
-		if (text_starts_with(event, MEMORY_EVENT_GROUP ":" MEMORY_EVENT_PREFIX) ||
-		    text_starts_with(event, MEMORY_EVENT_PREFIX))
+		if (text_starts_with(event, QT_GROUP ":" QT_EVENT_PREFIX) ||
+		    text_starts_with(event, QT_EVENT_PREFIX))
 			request->memory_events = true;
 		else if (*event)
 			request->other_events = true;

@@ -3,9 +3,9 @@
 
 #include <fcntl.h>
 
+#include "event/qt_names.h"
 #include "import/ftrace_line.h"
 #include "import/importer.h"
-#include "store/perf_format.h"
 #include "util/macros.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -31,7 +31,7 @@ struct ftrace_import {
 
 bool ftrace_recognise(const void *head, size_t size)
 {
-	static const char *const signs[] = { "# tracer: ", ": " MEMORY_EVENT_PREFIX };
+	static const char *const signs[] = { "# tracer: ", ": " QT_EVENT_PREFIX };
 
 	for (size_t i = 0; i < ARRAY_SIZE(signs) && !memchr(head, '\0', size); i++)
 		if (memmem(head, size, signs[i], strlen(signs[i])))
@@ -69,7 +69,7 @@ static int take_remark(struct ftrace_import *import, const char *text, struct er
 	if (loss && strstr(loss, "EVENTS"))
 		return lose(import, strtoull(loss + strcspn(loss, "0123456789"), NULL, 10) ?: 1,
 			    err);
-	import->bad_lines += text[0] != '#' && strstr(text, MEMORY_EVENT_PREFIX);
+	import->bad_lines += text[0] != '#' && strstr(text, QT_EVENT_PREFIX);
 	return 0;
 }
 
@@ -160,7 +160,7 @@ static int take_line(struct ftrace_import *import, char *text, struct error *err
 		return take_remark(import, text, err);
 	import->entries++;
 	importer_advance(import->importer, line.time_ns);
-	if (text_starts_with(line.event, MEMORY_EVENT_PREFIX))
+	if (text_starts_with(line.event, QT_EVENT_PREFIX))
 		return take_memory_event(import, &line, err);
 	if (strcmp(line.event, "sched_process_exec") == 0)
 		return take_exec(import, &line, err);
@@ -177,9 +177,8 @@ static int conclude(struct ftrace_import *import, bool ends_within_line, struct 
 	if (!importer->hits) {
 		error_explain(err, ENODATA, "'%s' is a trace without memory events",
 			      importer->source->name);
-		return error_remedy(
-			err, "after 'sudo memprobe install', enable events/" MEMORY_EVENT_GROUP
-			     " in tracefs while the program runs");
+		return error_remedy(err, "after 'sudo memprobe install', enable events/" QT_GROUP
+					 " in tracefs while the program runs");
 	}
 	/* An editor may drop the last line's end, so that alone proves nothing. */
 	importer->emitter.catalog->run.cut_short =

@@ -213,9 +213,8 @@ static int refuse(const struct perf_metadata *metadata, const struct importer *i
 		return error_explain(err, EBADMSG, "'%s' is cut short before its first sample",
 				     name);
 	error_explain(err, ENODATA, "'%s' is a perf.data without memory events", name);
-	return error_remedy(
-		err, "after 'sudo memprobe install', use perf record -c 1 -e '" MEMORY_EVENT_GROUP
-		     ":" MEMORY_EVENT_PREFIX "*'; or use 'memprobe record'");
+	return error_remedy(err, "after 'sudo memprobe install', use perf record -c 1 -e '" QT_GROUP
+				 ":" QT_EVENT_PREFIX "*'; or use 'memprobe record'");
 }
 
 int perf_events_judge(struct perf_events *events, const struct perf_metadata *metadata,

@@ -9,8 +9,6 @@
 #include "probe/placement.h"
 #include "util/text.h"
 
-#define PREFIX "perfprofiler_"
-
 enum {
 	EVENT_NAME_SIZE = 64,
 	FIELDS_SIZE = 256,
@@ -58,7 +56,7 @@ static int add_probe(const struct job *job, const struct match *match, const cha
 {
 	char event[EVENT_NAME_SIZE];
 
-	snprintf(event, sizeof(event), PREFIX "%s_%s%s", job->binary->arch->name,
+	snprintf(event, sizeof(event), QT_EVENT_PREFIX "%s_%s%s", job->binary->arch->name,
 		 match->definition->symbol, suffix);
 	uprobe.group = QT_GROUP;
 	uprobe.event = event;
@@ -319,9 +317,10 @@ bool qt_event_recognise(const struct definitions *definitions, const struct upro
 	struct qt_event_name unused;
 	char text[EVENT_NAME_SIZE];
 
-	if (strcmp(uprobe->group, QT_GROUP) != 0 || !text_starts_with(uprobe->event, PREFIX))
+	if (strcmp(uprobe->group, QT_GROUP) != 0 ||
+	    !text_starts_with(uprobe->event, QT_EVENT_PREFIX))
 		return false;
-	snprintf(text, sizeof(text), "%s", uprobe->event + strlen(PREFIX));
+	snprintf(text, sizeof(text), "%s", uprobe->event + strlen(QT_EVENT_PREFIX));
 	cut_suffixes(text);
 	vector_for_each(allocator, &definitions->allocators) {
 		vector_for_each(function, &allocator->functions) {

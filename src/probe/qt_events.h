@@ -8,10 +8,9 @@
  */
 
 #include "elf/libcs.h"
+#include "event/qt_names.h"
 #include "probe/definitions.h"
 #include "probe/tracing.h"
-
-#define QT_GROUP "probe_libc"
 
 struct qt_request {
 	const struct definitions *definitions;

@@ -254,7 +254,7 @@ static void append_format(struct buffer *out, enum written_event event, const ch
 		snprintf(arguments[i], sizeof(arguments[i]), ", REC->%s", field);
 	}
 	snprintf(text, sizeof(text),
-		 "name: " MEMORY_EVENT_PREFIX
+		 "name: " QT_EVENT_PREFIX
 		 "%s_%s\nID: %d\nformat:\n%s\n%s%s\nprint fmt: \"%s%s\"%s%s\n",
 		 machine, events[event].name, (int)id_of(event), common_fields, declarations[0],
 		 declarations[1], conversions[0], conversions[1], arguments[0], arguments[1]);
@@ -279,7 +279,7 @@ static void append_tracing_data(struct buffer *out, const char *machine)
 	append_sized_text(out, "");
 	buffer_u32(out, 0); /* formats of ftrace's own */
 	buffer_u32(out, 1); /* groups */
-	buffer_string(out, MEMORY_EVENT_GROUP);
+	buffer_string(out, QT_GROUP);
 	buffer_u32(out, WRITTEN_EVENTS);
 	for (enum written_event event = 0; event < WRITTEN_EVENTS; event++)
 		append_format(out, event, machine);
@@ -379,8 +379,8 @@ static void append_event_names(struct buffer *out, const char *machine)
 	for (enum written_event event = 0; event < WRITTEN_EVENTS; event++) {
 		char name[80];
 
-		snprintf(name, sizeof(name), MEMORY_EVENT_GROUP ":" MEMORY_EVENT_PREFIX "%s_%s",
-			 machine, events[event].name);
+		snprintf(name, sizeof(name), QT_GROUP ":" QT_EVENT_PREFIX "%s_%s", machine,
+			 events[event].name);
 		append_attr(out, event);
 		buffer_u32(out, 1);
 		append_feature_string(out, name);

@@ -7,12 +7,10 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
+#include "event/qt_names.h"
+
 #define PERF_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
 #define TRACING_MAGIC "\027\010Dtracing"
-
-/* Qt Creator takes the events whose names start with this for an allocator's. */
-#define MEMORY_EVENT_PREFIX "perfprofiler_"
-#define MEMORY_EVENT_GROUP "probe_libc"
 
 enum {
 	PIPE_HEADER_SIZE = 16, /* the magic number and the size alone */

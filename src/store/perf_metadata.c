@@ -85,7 +85,7 @@ static int check_format(struct cursor text)
 /* Other events' formats never reach the parser. */
 static int add_format(struct perf_metadata *metadata, struct cursor text)
 {
-	static const char start[] = "name: " MEMORY_EVENT_PREFIX;
+	static const char start[] = "name: " QT_EVENT_PREFIX;
 	CLEANUP(trace_format_free) struct trace_format *format = NULL;
 	struct error err;
 
