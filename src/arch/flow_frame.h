@@ -12,8 +12,7 @@ struct flow_frame {
 	int64_t base_offset;
 	bool return_address_saved; /* else it is still in the link register */
 	int64_t return_address_offset;
-	/* Preserved registers that are in a slot, and those that cannot be found. A bit for each.
-	 */
+	/* A bit for each preserved register that is in a slot, or that cannot be found. */
 	uint64_t saved, lost;
 	int64_t offsets[ARCH_MAX_DWARF_REGISTERS];
 };

@@ -5,8 +5,7 @@
 #include "util/vector.h"
 
 enum {
-	/* glibc's default of 7 blocks in each of 64 bins, 16 in each of 76 of late, and the cache.
-	 */
+	/* The largest default in glibc, 16 blocks in each of 76 bins, and the cache itself. */
 	MAX_CACHED_BLOCKS = 76 * 16 + 1
 };
 

@@ -184,8 +184,7 @@ static int list_built_in_names(struct interner *names, const struct definitions 
 	return result;
 }
 
-/* One pass over a file's symbols, which may be a million, finds the few that are worth comparing.
- */
+/* One pass over what may be a million symbols finds the few that are worth comparing. */
 static int shortlist(struct symbols *few, const struct symbols *all,
 		     const struct definitions *definitions)
 {

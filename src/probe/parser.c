@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads a probe file's sections and keys. inih gets one line at a time, so that we know its number.
- */
+/* Reads a probe file's sections and keys. inih gets one line at a time, so errors know which. */
 #include <ini.h>
 #include <string.h>
 

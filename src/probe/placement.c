@@ -152,8 +152,7 @@ static int add_stores(const struct job *job, struct place pointer)
 	if (flow_find_stores(&job->binary->listing.reader, job->match->symbol.address, pointer,
 			     &stores))
 		return error_no_memory(job->err);
-	/* Finding too few is no reason to refuse: the recorder reports a success without a store.
-	 */
+	/* Too few are no reason to refuse: the recorder reports a success without a store. */
 	return add_sites(job, SITE_STORE, &stores);
 }
 

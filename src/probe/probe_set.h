@@ -42,8 +42,7 @@ struct probe_site {
 	enum call_kind call;
 	/* The call has an `out` parameter, and returns an int: 0 on success. */
 	bool result_is_stored;
-	/* No call is ever abandoned, so a second entry with the same stack pointer is a tail call.
-	 */
+	/* No call is abandoned, so a second entry with the same stack pointer is a tail call. */
 	bool always_returns;
 	/* Added to the sp field, gives the stack pointer at the function's first instruction. */
 	int32_t sp_adjustment;

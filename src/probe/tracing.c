@@ -94,8 +94,7 @@ bool probe_set_can_register(void)
 {
 	struct error err;
 
-	/* What else keeps root from it, probe_set_register explains better than a fallback would.
-	 */
+	/* Whatever stops root is for probe_set_register to explain. */
 	return tracing_prepare(&err) == 0 || geteuid() == 0;
 }
 
