@@ -4,8 +4,8 @@
 
 /* One file under study, with the debug information that belongs to it, found when first needed. */
 
+#include "elf/debug_file.h"
 #include "elf/listing.h"
-#include "stack/debug_file.h"
 
 struct binary {
 	const char *path;

@@ -5,7 +5,7 @@
 /* An untrusted executable or shared library: its CPU, its code and what it asks of the loader. */
 
 #include "arch/arch.h"
-#include "stack/mapped_elf.h"
+#include "elf/mapped_elf.h"
 #include "util/vector.h"
 
 struct elf_file {

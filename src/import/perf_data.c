@@ -4,10 +4,10 @@
 
 #include <fcntl.h>
 
+#include "elf/mapped_elf.h"
 #include "elf/root.h"
 #include "import/perf_events.h"
 #include "stack/call_chain.h"
-#include "stack/mapped_elf.h"
 #include "store/perf_reader.h"
 #include "util/macros.h"
 #include "util/text.h"

@@ -7,8 +7,8 @@
  * through which every library's destructors run.
  */
 
+#include "elf/mapped_elf.h"
 #include "stack/frame_rule.h"
-#include "stack/mapped_elf.h"
 #include "stack/symbol_table.h"
 
 /*

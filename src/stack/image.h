@@ -4,8 +4,8 @@
 
 /* What the files of this folder know of an image. Each part is read when it is first needed. */
 
+#include "elf/debug_file.h"
 #include "stack/address_space.h"
-#include "stack/debug_file.h"
 #include "stack/frame_rule.h"
 #include "stack/source_map.h"
 #include "stack/symbol_table.h"

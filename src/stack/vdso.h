@@ -4,7 +4,7 @@
 
 /* Copies of the code that this kernel maps into every process. NULL where there is none. */
 
-#include "stack/mapped_elf.h"
+#include "elf/mapped_elf.h"
 
 struct mapped_elf *vdso_own(void);
 

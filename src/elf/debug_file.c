@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "stack/debug_file.h"
+#include "elf/debug_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#ifndef MEMPROBE_STACK_DEBUG_FILE_H
-#define MEMPROBE_STACK_DEBUG_FILE_H
+#ifndef MEMPROBE_ELF_DEBUG_FILE_H
+#define MEMPROBE_ELF_DEBUG_FILE_H
 
 /*
  * Finds what stripping took out of an ELF file. Whatever is found has been checked to belong to
@@ -9,7 +9,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "stack/mapped_elf.h"
+#include "elf/mapped_elf.h"
 
 /* All zeroes searches this machine's root folder alone. */
 struct debug_search {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#ifndef MEMPROBE_STACK_MAPPED_ELF_H
-#define MEMPROBE_STACK_MAPPED_ELF_H
+#ifndef MEMPROBE_ELF_MAPPED_ELF_H
+#define MEMPROBE_ELF_MAPPED_ELF_H
 
 /*
  * An ELF file in memory. It holds no descriptor, yet stays readable after the file is deleted or

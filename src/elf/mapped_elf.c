@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "stack/mapped_elf.h"
+#include "elf/mapped_elf.h"
 
 #include <elfutils/libdwelf.h>
 #include <endian.h>
