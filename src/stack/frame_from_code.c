@@ -30,7 +30,7 @@ static bool read_bytes(void *context, uint64_t address, struct cursor *bytes)
 
 static bool read_bounds(void *context, uint64_t address, uint64_t *start, uint64_t *end)
 {
-	const struct symbol *symbol =
+	const struct symbol_extent *symbol =
 		symbol_table_find(((const struct source *)context)->symbols, address);
 
 	if (!symbol || !symbol->size)
@@ -62,7 +62,7 @@ static uint64_t finalizer_of(Elf *elf)
 /* Where the function that may hold the address begins, or 0. */
 static uint64_t function_of(const struct source *source, uint64_t address)
 {
-	const struct symbol *symbol = symbol_table_find(source->symbols, address);
+	const struct symbol_extent *symbol = symbol_table_find(source->symbols, address);
 
 	/* A cold part is entered by a jump, with its function's frame in place. */
 	if (symbol)

@@ -105,7 +105,7 @@ static Dwarf_Frame *find_row(const struct image *image, uint64_t address)
 	return NULL;
 }
 
-static bool is_named(const struct symbol *symbol, const char *name)
+static bool is_named(const struct symbol_extent *symbol, const char *name)
 {
 	return symbol && strcmp(symbol->name, name) == 0;
 }
@@ -152,7 +152,7 @@ static bool is_entry_code(const struct image *image, uint64_t address)
  */
 static bool precedes_context_start(const struct image *image, uint64_t address)
 {
-	const struct symbol *next = symbol_table_find(&image->symbols, address + 1);
+	const struct symbol_extent *next = symbol_table_find(&image->symbols, address + 1);
 
 	if (next)
 		return is_named(next, "__start_context");
@@ -180,7 +180,7 @@ static bool is_aarch64_signal_return(const struct image *image, uint64_t address
 /* One address while it is looked into. */
 struct inquiry {
 	uint64_t address;
-	const struct symbol *symbol;
+	const struct symbol_extent *symbol;
 	struct function_name function;
 };
 
@@ -193,7 +193,7 @@ static void inquire(const struct image *image, uint64_t address, struct inquiry 
 
 static const struct frame_rule *rule_without_cfi(const struct image *image, struct inquiry *inquiry)
 {
-	const struct symbol *symbol = inquiry->symbol;
+	const struct symbol_extent *symbol = inquiry->symbol;
 
 	if (is_named(symbol, "_start") || is_named(symbol, "_start_c") ||
 	    is_named(symbol, "makecontext"))

@@ -18,8 +18,8 @@ static bool is_function(const GElf_Sym *symbol)
 static int add_symbol(struct symbol_table *table, const GElf_Sym *symbol, const char *name,
 		      uint64_t address)
 {
-	struct symbol added = { name, address, symbol->st_size,
-				GELF_ST_BIND(symbol->st_info) == STB_LOCAL };
+	struct symbol_extent added = { name, address, symbol->st_size,
+				       GELF_ST_BIND(symbol->st_info) == STB_LOCAL };
 
 	/* Assembly that states no size is known by its first byte alone. */
 	return vector_push(&table->symbols, added)
@@ -84,19 +84,19 @@ void symbol_table_fini(struct symbol_table *table)
 	range_index_fini(&table->index);
 }
 
-static bool is_better(const struct symbol *a, const struct symbol *b)
+static bool is_better(const struct symbol_extent *a, const struct symbol_extent *b)
 {
 	return (COMPARE(b->address, a->address) ?:
 		COMPARE(a->local, b->local) ?: symbol_compare_aliases(a->name, b->name)) < 0;
 }
 
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+const struct symbol_extent *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
-	const struct symbol *best = NULL;
+	const struct symbol_extent *best = NULL;
 	const struct range *range = NULL;
 
 	while ((range = range_index_next(&table->index, address, range))) {
-		const struct symbol *symbol = &table->symbols.items[range->value];
+		const struct symbol_extent *symbol = &table->symbols.items[range->value];
 
 		if (!best || is_better(symbol, best))
 			best = symbol;

@@ -9,7 +9,7 @@
 
 #include "stack/range_index.h"
 
-struct symbol {
+struct symbol_extent {
 	const char *name; /* in its file's memory */
 	uint64_t address;
 	uint64_t size;
@@ -17,7 +17,7 @@ struct symbol {
 };
 
 struct symbol_table {
-	VECTOR(struct symbol) symbols;
+	VECTOR(struct symbol_extent) symbols;
 	struct range_index index;
 };
 
@@ -26,6 +26,6 @@ int symbol_table_init(struct symbol_table *table, Elf *const *files, size_t coun
 void symbol_table_fini(struct symbol_table *table);
 
 /* The best-known symbol whose extent holds the address, or NULL. */
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+const struct symbol_extent *symbol_table_find(const struct symbol_table *table, uint64_t address);
 
 #endif
