@@ -236,6 +236,9 @@ static int consider(const struct job *job, const struct matches *matches,
 		note(job, "dropped %s: Linux cannot probe Thumb code", function->symbol);
 		return 0;
 	}
+	if (match->symbol.thumb)
+		note(job, "%s is Thumb code, which a probe would corrupt: do not register it",
+		     function->symbol);
 	if (placement_entry_offset(job->binary, &match->symbol, &offset, &refusal)) {
 		note(job, "dropped %s: %s", function->symbol, refusal.message);
 		return 0;

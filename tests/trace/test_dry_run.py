@@ -66,6 +66,10 @@ class DryRun(harness.Case):
                 self.assertEqual(re.findall(r"=(\S+):", probes["realloc"]["arguments"]),
                                  [first, second])
 
+    def test_thumb_code_comes_with_a_warning(self):
+        self.plan("--lib", self.cross_libc("arm"))
+        self.assertIn("malloc is Thumb code", self.planned.stderr)
+
     def test_events_have_the_scripts_fields_and_no_duplicates(self):
         probes = self.plan("--lib", self.cross_libc("aarch64"))
         fields = {probe["name"]: " ".join(re.findall(r"(\w+)=", probe["arguments"]))
