@@ -12,11 +12,19 @@ static bool has_harmless_suffix(const char *suffix)
 	return text_starts_with(suffix, ".lto_priv.") || text_starts_with(suffix, ".llvm.");
 }
 
-const char *unqualified_name(const char *name)
+const char *telling_word(const char *path, size_t *length)
 {
-	const char *colon = strrchr(name, ':');
+	const char *end = strstr(path, "operator ") ?: strchr(path, '\0');
 
-	return colon ? colon + 1 : name;
+	end = MIN(end, path + strcspn(path, "<"));
+	while (end > path && end[-1] == ':')
+		end--;
+
+	const char *colon = memrchr(path, ':', end - path);
+	const char *word = colon ? colon + 1 : path;
+
+	*length = end - word;
+	return word;
 }
 
 static bool spelled(const struct symbol *symbol, const char *prefix, const char *name)
@@ -31,16 +39,32 @@ static bool spelled(const struct symbol *symbol, const char *prefix, const char 
 	       (rest == symbol->name + symbol->name_length || has_harmless_suffix(rest));
 }
 
-/* Only a name that holds the last part of the path is worth demangling. A dot marks a clone. */
+static bool same_but_for_spaces(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		a += strspn(a, " ");
+		b += strspn(b, " ");
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
+}
+
+/* Few names are worth demangling. A dot marks a clone. */
 static bool demangles_to(const struct symbol *symbol, const char *path)
 {
 	struct function_name name;
+	size_t length;
 
-	if (!symbol_is_mangled(symbol->name) || !strstr(symbol->name, unqualified_name(path)) ||
-	    (strchr(symbol->name, '.') && !has_harmless_suffix(strchr(symbol->name, '.'))))
+	if (!symbol_is_mangled(symbol->name))
+		return false;
+
+	const char *word = telling_word(path, &length), *dot = strchr(symbol->name, '.');
+
+	if (!memmem(symbol->name, symbol->name_length, word, length) ||
+	    (dot && !has_harmless_suffix(dot)))
 		return false;
 	function_name_from_symbol(&name, symbol->name);
-	return strcmp(name.text, path) == 0;
+	return same_but_for_spaces(name.text, path);
 }
 
 bool definition_names(const struct allocator *allocator, const struct function_definition *function,

@@ -41,7 +41,7 @@ bool allocator_accepts_binary(const struct allocator *allocator, const struct bi
 bool definition_names(const struct allocator *allocator, const struct function_definition *function,
 		      const struct symbol *symbol);
 
-/* What follows the last "::". */
-const char *unqualified_name(const char *name);
+/* A word of a function's path that survives mangling: the last before any '<' or operator. */
+const char *telling_word(const char *path, size_t *length);
 
 #endif

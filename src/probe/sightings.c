@@ -93,14 +93,16 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 static int suggest(struct sightings *sightings, struct sighting *sighting,
 		   const struct symbol *symbol)
 {
-	const char *wanted = unqualified_name(sighting->function->symbol);
-	size_t length = strlen(wanted), limit = MIN(length / 4 + 1, 4);
+	size_t length;
+	const char *wanted = telling_word(sighting->function->symbol, &length);
+	size_t limit = MIN(length / 4 + 1, 4);
 	size_t distance = edit_distance(wanted, length, symbol->name, symbol->name_length, limit);
 	struct suggestion *best = sighting->suggestions;
 	size_t at = 0;
 
 	/* A longer name around the wanted one: a prefix, a compiler's suffix, or C++ mangling. */
-	if (distance > limit && !memmem(symbol->name, symbol->name_length, wanted, length))
+	if (!length ||
+	    (distance > limit && !memmem(symbol->name, symbol->name_length, wanted, length)))
 		return 0;
 	distance = MIN(distance, limit + 1);
 	for (; at < MAX_SUGGESTIONS && best[at].name && best[at].distance <= distance; at++) {

@@ -89,6 +89,14 @@ static int check_roles(const struct function_definition *function, struct error 
 	return 0;
 }
 
+/* Spaces and the like belong only in a template's arguments and in an operator's name. */
+static bool is_function_name(const char *text)
+{
+	bool is_cpp = strstr(text, "operator ") || strchr(text, '<');
+
+	return is_name(text, is_cpp ? "_$.:<>[],*& " : "_$.:");
+}
+
 int signature_parse(struct function_definition *function, const char *text,
 		    struct interner *strings, struct error *err)
 {
@@ -101,7 +109,7 @@ int signature_parse(struct function_definition *function, const char *text,
 	const char *symbol = trim(strsep(&list, "("));
 	char *end = list ? strchr(list, ')') : NULL;
 
-	if (!end || end[1 + strspn(end + 1, "; \t")] || !is_name(symbol, "_$.:")) {
+	if (!end || end[1 + strspn(end + 1, "; \t")] || !is_function_name(symbol)) {
 		error_explain(err, EINVAL, "expected a function and its arguments, not '%s'", text);
 		return error_remedy(err, "write it like this: alloc = pool_alloc(_, size)");
 	}

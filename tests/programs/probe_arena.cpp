@@ -33,9 +33,28 @@ extern "C" __attribute__((noipa)) void *first_zero(const char *bytes, size_t siz
 {
 	return (void *)memchr(bytes, 0, size);
 }
+
+template <typename T, int COUNT> struct Slab {
+	T items[COUNT];
+
+	FRAME void *take(size_t size)
+	{
+		return size > sizeof(items) ? NULL : items;
+	}
+};
 } // namespace game
 
 static game::Arena arena;
+static game::Slab<int, 8> slab;
+
+struct Node {
+	char bytes[24];
+
+	static FRAME void *operator new(size_t size)
+	{
+		return arena.bytes + sizeof(arena.bytes) - size;
+	}
+};
 
 extern "C" __attribute__((always_inline, used)) inline void *quick_alloc(size_t size)
 {
@@ -45,6 +64,8 @@ extern "C" __attribute__((always_inline, used)) inline void *quick_alloc(size_t 
 int main(void)
 {
 	KEEP((char *)arena.from_heap(77));
+	KEEP((char *)slab.take(12));
+	KEEP(new Node);
 	try {
 		arena.allocate(5000);
 	} catch (size_t) {

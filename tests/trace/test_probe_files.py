@@ -70,6 +70,12 @@ class ProbeFiles(harness.Case):
                                self.compile("probe_arena.cpp"), heap="arena")
         self.assertEqual(figures(report, "game::Arena::allocate"), (1, 123, 123))
 
+    def test_template_and_operator_are_named_as_in_the_source(self):
+        report = self.run_with("[pool]\nalloc = game::Slab<int,8>::take(_, size)\n"
+                               "alloc = Node::operator new(size)\n", self.compile("probe_arena.cpp"))
+        self.assertEqual(figures(report, "game::Slab<int, 8>::take"), (1, 12, 12))
+        self.assertEqual(figures(report, "Node::operator new"), (1, 24, 24))
+
     def test_tail_call_into_another_library_is_followed_or_reported(self):
         program = self.compile("probe_arena.cpp")
         report = self.run_with("[a]\nalloc = game::Arena::from_heap(_, size)\n", program, heap="a")
