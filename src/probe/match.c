@@ -145,6 +145,18 @@ static bool defines_any(const struct symbols *symbols, const struct words *names
 	return false;
 }
 
+/*
+ * An allocator's own operators may call its malloc on a slow path alone. Stripping hides which
+ * allocator it is, but not that it is one. Every static program defines malloc, though.
+ */
+static bool is_allocator_itself(const struct symbols *symbols, const struct allocator *allocator,
+				const struct binary *binary)
+{
+	return defines_any(symbols, &allocator->always_with, &allocator->prefixes) ||
+	       (!elf_file_is_static_program(binary->file) &&
+		defines_any(symbols, &allocator->unless_calling, &allocator->prefixes));
+}
+
 /* Judged by the first allocating function: the others may merely lead to that one. */
 static bool only_wraps(const struct matches *matches, size_t first,
 		       const struct allocator *allocator, struct binary *binary)
@@ -242,7 +254,7 @@ int matches_find(struct matches *matches, const struct definitions *definitions,
 			continue;
 		if (matches_add(matches, allocator, symbols))
 			return -ENOMEM;
-		if (!defines_any(symbols, &allocator->always_with, &allocator->prefixes) &&
+		if (!is_allocator_itself(symbols, allocator, binary) &&
 		    only_wraps(matches, first, allocator, binary))
 			matches->list.count = first;
 		if (allocator->compact)

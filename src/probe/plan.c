@@ -276,6 +276,20 @@ static int warn_if_stripped(struct plan *plan, const struct binary *binary)
 		binary->path);
 }
 
+/* The linker exports only those of a program's functions that some library has too. */
+static int warn_if_partly_hidden(struct plan *plan, const struct binary *binary,
+				 const struct matches *matches)
+{
+	if (binary->symbols.unstripped || !matches->list.items[0].allocator->built_in ||
+	    !elf_file_interpreter(binary->file) ||
+	    elf_file_dynamic_string(binary->file, DT_SONAME, 0))
+		return 0;
+	return warn(
+		plan, false,
+		"%s is stripped and has an allocator of its own, of which only the exported functions are seen; name an unstripped copy or its debug file with --symbols",
+		binary->path);
+}
+
 static int add_binary(struct plan *plan, struct binary *binary, int fd)
 {
 	CLEANUP(matches_fini) struct matches matches = { 0 };
@@ -286,7 +300,8 @@ static int add_binary(struct plan *plan, struct binary *binary, int fd)
 		return -ENOMEM;
 	if (!matches.list.count)
 		return warn_if_stripped(plan, binary);
-	return add_functions(plan, binary, &matches, fd);
+	return warn_if_partly_hidden(plan, binary, &matches)
+		       ?: add_functions(plan, binary, &matches, fd);
 }
 
 static int add_file(struct plan *plan, int fd, const char *path)

@@ -89,6 +89,12 @@ class Allocators(harness.Case):
     def test_jemalloc_linked_in(self):
         self.check(self.build(self.library("libjemalloc_pic.a"), "-ldl"), "throw")
 
+    def test_jemalloc_linked_into_a_stripped_program(self):
+        program = self.build(self.library("libjemalloc_pic.a"), "-ldl")
+        self.run_command("strip", program, "-o", "stripped")
+        self.assertEqual(self.profile(program)["totals"], self.profile("./stripped")["totals"])
+        self.assertRegex(self.recorded.stderr, "only the exported functions.*--symbols")
+
     def prefixed_jemalloc(self, prefix):
         renames = [f"--redefine-sym={name}={prefix}{name}" for name in JEMALLOC_NAMES]
         self.run_command("objcopy", *renames, self.library("libjemalloc_pic.a"), "prefixed.a")
