@@ -54,8 +54,10 @@ int arguments_locate(struct binary *binary, const struct match *match, enum argu
 	for (enum role role = 0; role < ROLES; role++)
 		needs_dwarf |= wanted[role].parameter != NULL;
 	if ((needs_dwarf || source == ARGUMENTS_BY_DWARF_IF_ANY) &&
-	    !parameters_read(binary, match->symbol.address, &parameters) && needs_dwarf)
-		return error_explain(err, ENODATA, "no debug information names its parameters");
+	    !parameters_read(binary, match->symbol.address, &parameters) && needs_dwarf) {
+		error_explain(err, ENODATA, "no debug information names its parameters");
+		return error_remedy(err, "build it with -g, or give the roles by position");
+	}
 
 	for (enum role role = 0; role < ROLES; role++) {
 		const struct argument *argument = &wanted[role];

@@ -5,6 +5,7 @@
 
 #include "probe/detours.h"
 #include "probe/match.h"
+#include "stack/function_name.h"
 #include "util/macros.h"
 #include "util/text.h"
 
@@ -87,33 +88,61 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 		if (least > limit)
 			return limit + 1;
 	}
-	return row[b_length];
+	return MIN(row[b_length], limit + 1);
+}
+
+/* A mangled name is as near as the nearest of its words, each of which follows its length. */
+static size_t distance_to(const struct symbol *symbol, const char *wanted, size_t length,
+			  size_t limit)
+{
+	const char *end = symbol->name + symbol->name_length;
+	size_t least = edit_distance(wanted, length, symbol->name, symbol->name_length, limit);
+	char *word;
+
+	if (!symbol_is_mangled(symbol->name))
+		return least;
+	for (const char *at = symbol->name; (at = strpbrk(at, "123456789")) && at < end;
+	     at = word) {
+		size_t size = strtoul(at, &word, 10);
+		size_t distance = size <= (size_t)(end - word)
+					  ? edit_distance(wanted, length, word, size, limit)
+					  : least;
+
+		least = MIN(least, distance);
+	}
+	return least;
 }
 
 static int suggest(struct sightings *sightings, struct sighting *sighting,
 		   const struct symbol *symbol)
 {
-	size_t length;
+	size_t length, at = 0;
 	const char *wanted = telling_word(sighting->function->symbol, &length);
 	size_t limit = MIN(length / 4 + 1, 4);
-	size_t distance = edit_distance(wanted, length, symbol->name, symbol->name_length, limit);
+	size_t distance = distance_to(symbol, wanted, length, limit);
 	struct suggestion *best = sighting->suggestions;
-	size_t at = 0;
+	struct function_name name;
 
-	/* A longer name around the wanted one: a prefix, a compiler's suffix, or C++ mangling. */
+	/* A longer name around the wanted one comes last: it has a prefix or a suffix. */
 	if (!length ||
 	    (distance > limit && !memmem(symbol->name, symbol->name_length, wanted, length)))
 		return 0;
-	distance = MIN(distance, limit + 1);
-	for (; at < MAX_SUGGESTIONS && best[at].name && best[at].distance <= distance; at++) {
-		if (symbol_is_named(symbol, best[at].name))
-			return 0;
-	}
+	while (at < MAX_SUGGESTIONS && best[at].name && best[at].distance <= distance)
+		at++;
 	if (at == MAX_SUGGESTIONS)
 		return 0;
+	if (symbol_is_mangled(symbol->name))
+		function_name_from_symbol(&name, symbol->name);
+	else
+		snprintf(name.text, sizeof(name.text), "%.*s", (int)symbol->name_length,
+			 symbol->name);
+	for (size_t i = 0; i < at; i++) {
+		if (strcmp(best[i].name, name.text) == 0)
+			return 0;
+	}
 	memmove(&best[at + 1], &best[at], (MAX_SUGGESTIONS - at - 1) * sizeof(*best));
 	best[at].distance = distance;
-	best[at].name = keep_string(&sightings->strings, symbol->name, symbol->name_length);
+	best[at].name = keep_string(&sightings->strings, name.text, strlen(name.text));
 	return best[at].name ? 0 : -ENOMEM;
 }
 

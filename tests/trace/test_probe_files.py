@@ -101,6 +101,12 @@ class ProbeFiles(harness.Case):
                 self.run_with(f"[pool]\n{lines}\n", program, heap=None, status=None)
                 self.assertIn(complaint, self.recorded.stderr)
 
+    def test_near_names_in_cpp_are_spelled_as_in_the_source(self):
+        self.run_with("[a]\nalloc = take(_, size)\nalloc = game::Arena::alocate(_, size)\n",
+                      self.compile("probe_arena.cpp"), heap=None)
+        self.assertIn("take; did you mean game::Slab<int, 8>::take", self.recorded.stderr)
+        self.assertIn("alocate; did you mean game::Arena::allocate", self.recorded.stderr)
+
     def test_bad_file_stops_the_run_with_its_line(self):
         self.need_root()
         (self.folder / "bad.ini").write_text("[pool]\n\nalloc = pool_alloc(_, bytes)\n")
