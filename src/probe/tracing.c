@@ -61,7 +61,7 @@ const char *tracing_folder(void)
 static int explain_denial(struct error *err, int code)
 {
 	if (geteuid() != 0) {
-		error_explain(err, EACCES, "registering uprobes needs root");
+		error_explain(err, EACCES, "adding or removing uprobes needs root");
 		return error_remedy(err, "run the command with sudo");
 	}
 	error_set(err, code, "cannot use tracefs, even as root");
