@@ -97,7 +97,6 @@ static void set_resident(struct replay *replay, struct process *process, uint64_
 
 static int end_process(struct replay *replay, struct process *process, struct error *err)
 {
-	process->ended = true;
 	hash_table_remove(&replay->process_by_pid, process->pid);
 	replay->latest_thread = NULL;
 	set_resident(replay, process, 0);

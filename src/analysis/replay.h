@@ -5,7 +5,7 @@
 /*
  * Plays one heap's events back and keeps the figures that memprobe-report(1) defines. Memory
  * follows live blocks, distinct stacks and threads. Every figure can be read at any moment, and all
- * but a process's in constant time; until replay_finish, what is live counts as unfreed.
+ * but a process's totals in constant time; until replay_finish, what is live counts as unfreed.
  */
 
 #include "analysis/histogram.h"
@@ -49,7 +49,7 @@ struct overview {
 	struct histogram lifetimes; /* in nanoseconds, of the blocks counted under `frees` */
 };
 
-/* The part of the heap that a site, a thread or a process answers for. */
+/* The part of the heap that a site or a thread answers for. */
 struct share {
 	struct totals totals; /* peak_bytes is what it held at the peak of the whole */
 	uint64_t live_bytes;
@@ -60,10 +60,7 @@ struct replay_process {
 	uint32_t pid;
 	uint32_t name; /* a string: the latest */
 	bool counted; /* it passes the filter */
-	bool ended;
-	struct share share;
-	uint64_t own_peak_bytes;
-	uint64_t resident_bytes;
+	uint64_t live_bytes;
 };
 
 struct replay_thread {
@@ -141,5 +138,8 @@ size_t replay_process_count(const struct replay *replay);
 struct replay_process replay_process(const struct replay *replay, uint32_t index);
 size_t replay_thread_count(const struct replay *replay);
 struct replay_thread replay_thread(const struct replay *replay, uint32_t index);
+
+/* The sum over its threads, but with the process's own peak. */
+struct totals replay_process_totals(const struct replay *replay, uint32_t index);
 
 #endif

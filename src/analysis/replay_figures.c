@@ -75,25 +75,24 @@ size_t replay_process_count(const struct replay *replay)
 struct replay_process replay_process(const struct replay *replay, uint32_t index)
 {
 	const struct process *process = &replay->processes.items[index];
-	struct share share = { 0 };
+
+	return (struct replay_process){ process->pid, process->name, process->counted,
+					process->live_bytes };
+}
+
+struct totals replay_process_totals(const struct replay *replay, uint32_t index)
+{
+	const struct process *process = &replay->processes.items[index];
+	struct totals totals = { 0 };
 
 	for (uint32_t at = process->newest_thread; at != NO_THREAD;
 	     at = replay->threads.items[at].older_sibling) {
 		struct share part = share_of(replay, &replay->threads.items[at].account);
 
-		totals_add(&share.totals, &part.totals);
-		share.live_bytes += part.live_bytes;
-		share.live_blocks += part.live_blocks;
+		totals_add(&totals, &part.totals);
 	}
-	return (struct replay_process){
-		.pid = process->pid,
-		.name = process->name,
-		.counted = process->counted,
-		.ended = process->ended,
-		.share = share,
-		.own_peak_bytes = process->own_peak_bytes,
-		.resident_bytes = process->resident_bytes,
-	};
+	totals.peak_bytes = process->own_peak_bytes;
+	return totals;
 }
 
 size_t replay_thread_count(const struct replay *replay)

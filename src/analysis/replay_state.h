@@ -28,7 +28,6 @@ struct process {
 	uint32_t name;
 	uint32_t parent; /* an index; of use only while `inherited_blocks` is not 0 */
 	bool counted;
-	bool ended;
 	bool attached; /* it, or the process it was forked from, held blocks before it was seen */
 	uint64_t start_ns;
 	uint64_t inherited_blocks; /* how many of its parent's it may still release */

@@ -91,7 +91,7 @@ static int move_counter(struct chrome *chrome, const struct change *change)
 {
 	const struct replay *replay = chrome->findings->replay;
 	struct replay_process process = replay_process(replay, change->process);
-	struct point point = { change->time_ns, process.share.live_bytes };
+	struct point point = { change->time_ns, process.live_bytes };
 
 	if (change->process >= chrome->counters.count &&
 	    vector_resize(&chrome->counters, change->process + 1))

@@ -11,6 +11,12 @@ enum {
 	MAX_PROCESSES = 30
 };
 
+struct process_row {
+	struct totals totals;
+	uint32_t pid;
+	uint32_t name;
+};
+
 static json_t *list_notes(const struct notes *notes)
 {
 	json_t *list = json_array();
@@ -39,33 +45,33 @@ static json_t *list_intervals(const struct timeline *timeline)
 
 static int compare_processes(const void *left, const void *right)
 {
-	const struct replay_process *a = left, *b = right;
+	const struct process_row *a = left, *b = right;
 
-	return totals_compare(&a->share.totals, &b->share.totals, FIGURE_PEAK)
-		       ?: COMPARE(a->pid, b->pid);
+	return totals_compare(&a->totals, &b->totals, FIGURE_PEAK) ?: COMPARE(a->pid, b->pid);
 }
 
 static json_t *describe_processes(const struct findings *findings)
 {
-	CLEANUP(vector_fini) VECTOR(struct replay_process) processes = { 0 };
+	CLEANUP(vector_fini) VECTOR(struct process_row) processes = { 0 };
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < replay_process_count(findings->replay); i++) {
 		struct replay_process process = replay_process(findings->replay, i);
+		struct process_row row = { replay_process_totals(findings->replay, i), process.pid,
+					   process.name };
 
-		process.share.totals.peak_bytes = process.own_peak_bytes;
-		if (process.counted && vector_push(&processes, process))
+		if (process.counted && vector_push(&processes, row))
 			json_decrefp(&list);
 	}
 	vector_sort(&processes, compare_processes);
 	for (size_t i = 0; i < MIN(processes.count, MAX_PROCESSES); i++) {
-		const struct replay_process *process = &processes.items[i];
+		const struct process_row *process = &processes.items[i];
 		const char *name = catalog_string(findings->catalog, process->name);
 
 		if (json_array_append_new(list,
 					  json_pack("{sI so so}", "pid", (json_int_t)process->pid,
 						    "name", export_json_text(name), "totals",
-						    export_json_totals(process->share.totals))))
+						    export_json_totals(process->totals))))
 			json_decrefp(&list);
 	}
 	return json_pack("{sI so}", "process_count", (json_int_t)processes.count, "processes",

@@ -152,14 +152,14 @@ static json_t *processes_of(const struct findings *findings)
 
 	for (size_t i = 0; i < replay_process_count(findings->replay); i++) {
 		struct replay_process process = replay_process(findings->replay, i);
+		struct totals totals = replay_process_totals(findings->replay, i);
 
 		if (!process.counted)
 			continue;
-		process.share.totals.peak_bytes = process.own_peak_bytes;
 		array = appended(
 			array, json_pack("{sI so so}", "pid", number(process.pid), "name",
 					 string_of(catalog_string(findings->catalog, process.name)),
-					 "totals", figures_of(&process.share.totals, NULL)));
+					 "totals", figures_of(&totals, NULL)));
 	}
 	return array;
 }

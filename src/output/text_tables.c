@@ -140,9 +140,9 @@ void text_print_processes(struct printer *printer)
 
 	for (size_t i = 0; i < replay_process_count(replay); i++) {
 		struct replay_process process = replay_process(replay, i);
-		struct task_row row = { process.share.totals, process.pid, process.name, 0 };
+		struct task_row row = { replay_process_totals(replay, i), process.pid, process.name,
+					0 };
 
-		row.totals.peak_bytes = process.own_peak_bytes;
 		if (process.counted)
 			printer->page->failed |= vector_push(&rows, row) < 0;
 	}

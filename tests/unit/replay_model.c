@@ -159,10 +159,9 @@ static void compare(const struct model *model)
 	}
 	ck_assert_uint_eq(replay_process_count(replay), model->process_count);
 	for (unsigned int i = 0; i < model->process_count; i++) {
-		struct replay_process process = replay_process(replay, i);
+		struct totals of_process = replay_process_totals(replay, i);
 
-		process.share.totals.peak_bytes = process.own_peak_bytes;
-		ck_assert_mem_eq(&process.share.totals, &model->processes[i], sizeof(totals));
+		ck_assert_mem_eq(&of_process, &model->processes[i], sizeof(totals));
 	}
 	for (size_t i = 0; i < replay_thread_count(replay); i++) {
 		struct replay_thread thread = replay_thread(replay, i);
