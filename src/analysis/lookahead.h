@@ -17,6 +17,7 @@ enum {
 struct lookahead {
 	struct sink sink;
 	const struct replay *replay;
+	const struct overview *overview;
 	struct sink *next;
 	size_t taken;
 	size_t passed;

@@ -318,6 +318,18 @@ struct sink *replay_sink(struct replay *replay)
 	return &replay->sink;
 }
 
+/* Guesses that the event is of the same process as the latest one; a wrong guess does no harm. */
+void replay_prefetch(const struct replay *replay, const struct event *event)
+{
+	if (!replay->latest_thread ||
+	    (event->kind != EVENT_ALLOCATION && event->kind != EVENT_RELEASE))
+		return;
+
+	const struct process *process = &replay->processes.items[replay->latest_thread->process];
+
+	hash_table_prefetch(&process->blocks.by_address, event->block.address);
+}
+
 int replay_finish(struct replay *replay, struct error *err)
 {
 	advance(replay, replay->catalog->run.end_ns);

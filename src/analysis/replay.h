@@ -112,6 +112,9 @@ DEFINE_CLEANUP(struct replay *, replay_free)
 void replay_observe(struct replay *replay, struct observer *observer);
 struct sink *replay_sink(struct replay *replay);
 
+/* Starts fetching the memory that an event soon to come will need. */
+void replay_prefetch(const struct replay *replay, const struct event *event);
+
 /* Call once the source has ended: what is still live stops being so and is unfreed for good. */
 int replay_finish(struct replay *replay, struct error *err);
 
