@@ -22,13 +22,11 @@ void notes_fini(struct notes *notes)
 	vector_fini(&notes->lines);
 }
 
-static PRINTF_LIKE(3) int add_if(struct notes *notes, bool wanted, const char *format, ...)
+int notes_add(struct notes *notes, const char *format, ...)
 {
 	va_list args;
 	char *line;
 
-	if (!wanted)
-		return 0;
 	if (vector_reserve(&notes->lines, notes->lines.count + 1))
 		return -ENOMEM;
 	va_start(args, format);
@@ -38,6 +36,8 @@ static PRINTF_LIKE(3) int add_if(struct notes *notes, bool wanted, const char *f
 	va_end(args);
 	return length < 0 ? -ENOMEM : vector_push(&notes->lines, line);
 }
+
+#define add_if(notes, wanted, ...) ((wanted) ? notes_add(notes, __VA_ARGS__) : 0)
 
 static const char *heap_name(const struct catalog *catalog, size_t heap)
 {
@@ -72,7 +72,7 @@ int notes_add_warnings(struct notes *notes, const struct replay *replay)
 		notes, catalog->run.cut_short,
 		"the recording is cut short: the figures cover only its start, and what was live then shows as unfreed");
 	vector_for_each(text, &quality->warnings)
-		failed |= add_if(notes, true, "%s", catalog_string(catalog, *text));
+		failed |= notes_add(notes, "%s", catalog_string(catalog, *text));
 	failed |= add_if(
 		notes, quality->unmatched_frees,
 		"some releases (%s) were of blocks never seen allocated: an allocating function was not probed, or the program freed a block twice",

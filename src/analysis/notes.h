@@ -18,6 +18,8 @@ void notes_fini(struct notes *notes);
 
 /* These append, and return 0 or -ENOMEM. */
 
+int notes_add(struct notes *notes, const char *format, ...) PRINTF_LIKE(2);
+
 /* Why the figures may be wrong, or are all zero. There is none for a sound recording. */
 int notes_add_warnings(struct notes *notes, const struct replay *replay);
 

@@ -29,9 +29,11 @@ bool figure_parse(const char *name, enum figure *figure)
 	return false;
 }
 
-bool figure_is_size(enum figure figure)
+struct quantity figure_amount(enum figure figure, uint64_t value)
 {
-	return figure != FIGURE_ALLOCATIONS && figure != FIGURE_TEMPORARY;
+	bool is_count = figure == FIGURE_ALLOCATIONS || figure == FIGURE_TEMPORARY;
+
+	return is_count ? units_count(value) : units_bytes(value);
 }
 
 uint64_t totals_figure(const struct totals *totals, enum figure figure)

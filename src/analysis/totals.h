@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/units.h"
+
 /* Of a whole recording or a part of it: a process, a thread, a site, a branch of a call tree. */
 struct totals {
 	uint64_t allocations;
@@ -31,8 +33,8 @@ enum figure {
 const char *figure_name(enum figure figure);
 bool figure_parse(const char *name, enum figure *figure);
 
-/* Whether it is measured in bytes, and not a count. */
-bool figure_is_size(enum figure figure);
+/* As a size or as a count, whichever the figure is. */
+struct quantity figure_amount(enum figure figure, uint64_t value);
 
 uint64_t totals_figure(const struct totals *totals, enum figure figure);
 

@@ -294,7 +294,6 @@ static int finish(struct export_job *job, struct error *err)
 	const struct findings *findings = job->findings;
 	uint64_t end_ns = findings->catalog->run.start_ns + replay_elapsed_ns(findings->replay);
 	const char *caveat = export_caveat(findings);
-	char remark[128];
 
 	vector_for_each(counter, &chrome->counters)
 		flush_counter(chrome, counter);
@@ -308,11 +307,12 @@ static int finish(struct export_job *job, struct error *err)
 	vector_for_each(line, &findings->warnings.lines)
 		write_notice(chrome, *line);
 	write_ending(chrome);
-	snprintf(remark, sizeof(remark),
-		 "there are too many large allocations to show: these are the ones from %s up",
-		 units_bytes(chrome->large_bytes).text);
 	if (chrome->failed ||
-	    (chrome->large_bytes != job->large_bytes && export_remark(&job->remarks, remark)))
+	    (chrome->large_bytes != job->large_bytes &&
+	     notes_add(
+		     &job->remarks,
+		     "there are too many large allocations to show: these are the ones from %s up",
+		     units_bytes(chrome->large_bytes).text)))
 		return error_no_memory(err);
 	return 0;
 }

@@ -32,16 +32,6 @@ char *export_command(const struct findings *findings)
 	return line.failed ? NULL : text_printable((const char *)line.bytes.items);
 }
 
-int export_remark(struct notes *remarks, const char *text)
-{
-	if (vector_reserve(&remarks->lines, remarks->lines.count + 1))
-		return -ENOMEM;
-
-	char *line = strdup(text);
-
-	return line ? vector_push(&remarks->lines, line) : -ENOMEM;
-}
-
 void export_markup(FILE *out, const char *printable, size_t size)
 {
 	for (const char *at = printable; at < printable + size; at++) {

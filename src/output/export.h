@@ -56,9 +56,6 @@ const char *export_caveat(const struct findings *findings);
 /* The recorded command on one printable line, for the caller to free. NULL without memory. */
 char *export_command(const struct findings *findings);
 
-/* Returns 0 or -ENOMEM. */
-int export_remark(struct notes *remarks, const char *text);
-
 /* Writes printable text so that it stays text in XML and HTML, between tags or in quotes. */
 void export_markup(FILE *out, const char *printable, size_t size);
 

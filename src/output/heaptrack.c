@@ -206,7 +206,7 @@ static int finish(struct export_job *job, struct error *err)
 	fputc('\n', job->out);
 	write_time(heaptrack);
 	if (heaptrack->peak_bytes > replay_totals(heaptrack->replay).peak_bytes &&
-	    export_remark(
+	    notes_add(
 		    &job->remarks,
 		    "heaptrack knows of one process only, so its peak includes what ended processes left unfreed: export one process with --pid"))
 		return error_no_memory(err);

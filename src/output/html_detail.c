@@ -309,7 +309,7 @@ int html_write_detail(struct export_job *job, struct slices *slices)
 		int result = attempt(job, slices, minor_share);
 
 		if (result == 0 && minor_share)
-			return export_remark(
+			return notes_add(
 				&job->remarks,
 				minor_share < 1
 					? "to keep the report small, minor stacks are cut to two frames; a larger --max-size keeps more"

@@ -171,7 +171,7 @@ static int write_unfreed(struct massif *massif, struct notes *remarks)
 	struct totals totals = replay_totals(replay);
 
 	if (totals.unfreed_bytes > totals.peak_bytes)
-		return export_remark(
+		return notes_add(
 			remarks,
 			"there is no snapshot of unfreed blocks, as those of all processes add up to more than the peak: export one process with --pid");
 	vector_for_each(site, &massif->sites)

@@ -50,7 +50,7 @@ static uint64_t weight_of(const struct graph *graph, uint32_t node)
 
 static struct quantity amount_of(const struct graph *graph, uint32_t node)
 {
-	return (figure_is_size(graph->job->by) ? units_bytes : units_count)(weight_of(graph, node));
+	return figure_amount(graph->job->by, weight_of(graph, node));
 }
 
 static void lay_out(struct graph *graph)

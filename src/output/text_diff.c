@@ -23,7 +23,7 @@ static void put_change(struct page *page, const struct totals totals[DIFF_SIDES]
 		return;
 	}
 	snprintf(change.text, sizeof(change.text), "%c%s", new > old ? '+' : '-',
-		 text_amount(figure, distance).text);
+		 figure_amount(figure, distance).text);
 	if (!old || !new)
 		snprintf(share.text, sizeof(share.text), "%s", new ? "new" : "gone");
 	else if (new / old >= 99)
@@ -58,7 +58,7 @@ static void print_totals(struct page *page, const struct diff *diff)
 		page_put(page, INK_PLAIN, "%-11s", titles[figure]);
 		for (enum diff_side side = 0; side < DIFF_SIDES; side++)
 			page_put(page, INK_PLAIN, "%14s",
-				 text_amount(figure, totals_figure(&totals[side], figure)).text);
+				 figure_amount(figure, totals_figure(&totals[side], figure)).text);
 		put_change(page, totals, figure, 14);
 		page_end_line(page);
 	}

@@ -10,11 +10,6 @@ enum {
 	SHOWN_AS_ALL_PERCENT = 95
 };
 
-struct quantity text_amount(enum figure figure, uint64_t value)
-{
-	return figure_is_size(figure) ? units_bytes(value) : units_count(value);
-}
-
 const char *text_figure_title(enum figure figure)
 {
 	static const char *const titles[FIGURE_KINDS] = {
@@ -30,7 +25,7 @@ const char *text_figure_title(enum figure figure)
 
 void text_put_share(struct page *page, enum figure figure, uint64_t part, uint64_t whole)
 {
-	page_put(page, INK_PLAIN, "%12s", text_amount(figure, part).text);
+	page_put(page, INK_PLAIN, "%12s", figure_amount(figure, part).text);
 	page_put(page, INK_FAINT, " %4s", page_percent(part, whole).text);
 	page_put(page, INK_PLAIN, "  ");
 }

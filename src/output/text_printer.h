@@ -32,7 +32,6 @@ struct printer {
 
 /* text_frames.c */
 
-struct quantity text_amount(enum figure figure, uint64_t value);
 const char *text_figure_title(enum figure figure);
 
 /* Starts a line with an amount and its share, up to SITE_COLUMN. */

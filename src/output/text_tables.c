@@ -44,7 +44,7 @@ static void put_figures(struct page *page, const struct totals *totals)
 		uint64_t value = totals_figure(totals, columns[i].figure);
 
 		page_put(page, value ? INK_PLAIN : INK_FAINT, "%s%10s", i ? " " : "",
-			 value ? text_amount(columns[i].figure, value).text : "-");
+			 value ? figure_amount(columns[i].figure, value).text : "-");
 	}
 	page_put(page, INK_PLAIN, "  ");
 }

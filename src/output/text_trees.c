@@ -187,7 +187,7 @@ static void print_tree(struct printer *printer, bool bottom_up)
 	if (outline.threshold > 1) {
 		page_pad_to(page, SITE_COLUMN);
 		page_wrap(page, INK_FAINT, "branches under %s are left out: see --top",
-			  text_amount(printer->by, outline.threshold).text);
+			  figure_amount(printer->by, outline.threshold).text);
 	}
 }
 
