@@ -4,7 +4,7 @@
  * Counters and thread slices are written as they pass; what needs names waits for the end.
  */
 #include "output/export.h"
-#include "output/export_json.h"
+#include "output/json_values.h"
 #include "util/clock.h"
 #include "util/macros.h"
 #include "util/units.h"
@@ -66,13 +66,13 @@ static void write_event(struct chrome *chrome, const char *phase, json_t *name, 
 	json_decref(details);
 	fputs(chrome->started ? ",\n" : "{\"traceEvents\":[\n", chrome->out);
 	chrome->started = true;
-	chrome->failed |= export_json_write(chrome->out, event) != 0;
+	chrome->failed |= json_write_embeddable(chrome->out, event) != 0;
 }
 
 static void write_point(struct chrome *chrome, const char *name, uint32_t pid, struct point point)
 {
 	write_event(chrome, "C", json_string(name), pid, pid, point.time_ns,
-		    json_pack("{s{sI}}", "args", "bytes", export_json_number(point.bytes)));
+		    json_pack("{s{sI}}", "args", "bytes", json_of_number(point.bytes)));
 }
 
 static void flush_counter(struct chrome *chrome, struct counter *counter)
@@ -239,7 +239,7 @@ static void write_large_block(struct chrome *chrome, const struct change *block)
 		    replay_process(replay, block->process).pid,
 		    replay_thread(replay, block->thread).tid, block->time_ns,
 		    json_pack("{ss ss s{sI so}}", "cat", "allocation", "s", "t", "args", "size",
-			      export_json_number(block->size), "stack",
+			      json_of_number(block->size), "stack",
 			      stack_of(chrome, block->stack)));
 }
 
@@ -249,7 +249,7 @@ static void write_name(struct chrome *chrome, const char *what, uint32_t pid, ui
 	if (name != STRING_NONE)
 		write_event(chrome, "M", json_string(what), pid, tid, 0,
 			    json_pack("{s{so}}", "args", "name",
-				      export_json_text(
+				      json_of_printable(
 					      catalog_string(chrome->findings->catalog, name))));
 }
 
@@ -275,7 +275,7 @@ static void write_names(struct chrome *chrome)
 
 static void write_notice(struct chrome *chrome, const char *text)
 {
-	write_event(chrome, "i", export_json_text(text), 0, 0,
+	write_event(chrome, "i", json_of_printable(text), 0, 0,
 		    chrome->findings->catalog->run.start_ns, json_pack("{ss}", "s", "g"));
 }
 
@@ -283,8 +283,7 @@ static void write_ending(struct chrome *chrome)
 {
 	fputs(chrome->started ? "" : "{\"traceEvents\":[", chrome->out);
 	fputs("\n],\"displayTimeUnit\":\"ns\",\"otherData\":", chrome->out);
-	chrome->failed |=
-		export_json_write(chrome->out, export_json_summary(chrome->findings)) != 0;
+	chrome->failed |= json_write_embeddable(chrome->out, json_of_gist(chrome->findings)) != 0;
 	fputs("}\n", chrome->out);
 }
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "output/export_json.h"
+#include "output/json_values.h"
 #include "util/text.h"
 
 enum {
@@ -17,16 +17,6 @@ struct process_row {
 	uint32_t name;
 };
 
-static json_t *list_notes(const struct notes *notes)
-{
-	json_t *list = json_array();
-
-	vector_for_each(line, &notes->lines)
-		if (json_array_append_new(list, export_json_text(*line)))
-			json_decrefp(&list);
-	return list;
-}
-
 static json_t *list_intervals(const struct timeline *timeline)
 {
 	json_t *list = json_array();
@@ -35,9 +25,9 @@ static json_t *list_intervals(const struct timeline *timeline)
 		const struct interval *interval = &timeline->intervals[i];
 
 		if (json_array_append_new(
-			    list, json_pack("[III]", export_json_number(interval->highest_bytes),
-					    export_json_number(interval->highest_resident_bytes),
-					    export_json_number(interval->allocations))))
+			    list, json_pack("[III]", json_of_number(interval->highest_bytes),
+					    json_of_number(interval->highest_resident_bytes),
+					    json_of_number(interval->allocations))))
 			json_decrefp(&list);
 	}
 	return list;
@@ -70,8 +60,8 @@ static json_t *describe_processes(const struct findings *findings)
 
 		if (json_array_append_new(list,
 					  json_pack("{sI so so}", "pid", (json_int_t)process->pid,
-						    "name", export_json_text(name), "totals",
-						    export_json_totals(process->totals))))
+						    "name", json_of_printable(name), "totals",
+						    json_of_totals(&process->totals, NULL))))
 			json_decrefp(&list);
 	}
 	return json_pack("{sI so}", "process_count", (json_int_t)processes.count, "processes",
@@ -81,27 +71,26 @@ static json_t *describe_processes(const struct findings *findings)
 static json_t *describe_filter(const struct replay_filter *filter)
 {
 	return json_pack("{sI sI sI sI}", "pid", (json_int_t)filter->pid, "from_ns",
-			 export_json_number(filter->from_ns), "to_ns",
-			 export_json_number(filter->to_ns), "older_than_ns",
-			 export_json_number(filter->older_than_ns));
+			 json_of_number(filter->from_ns), "to_ns", json_of_number(filter->to_ns),
+			 "older_than_ns", json_of_number(filter->older_than_ns));
 }
 
 static int write_summary(struct export_job *job)
 {
 	const struct findings *findings = job->findings;
 	const struct timeline *timeline = &replay_overview(findings->replay)->timeline;
-	json_auto_t *common = export_json_summary(findings);
+	json_auto_t *common = json_of_gist(findings);
 	json_auto_t *processes = describe_processes(findings);
-	json_t *summary =
-		json_pack("{si sb so so so sI so}", "figure", job->by, "bottom_up", job->bottom_up,
-			  "filter", describe_filter(replay_filter(findings->replay)), "warnings",
-			  list_notes(&findings->warnings), "hints", list_notes(&findings->hints),
-			  "interval_ns", export_json_number(timeline_interval_ns(timeline)),
-			  "timeline", list_intervals(timeline));
+	json_t *summary = json_pack(
+		"{si sb so so so sI so}", "figure", job->by, "bottom_up", job->bottom_up, "filter",
+		describe_filter(replay_filter(findings->replay)), "warnings",
+		json_of_notes(&findings->warnings), "hints", json_of_notes(&findings->hints),
+		"interval_ns", json_of_number(timeline_interval_ns(timeline)), "timeline",
+		list_intervals(timeline));
 
 	if (json_object_update(summary, common) || json_object_update(summary, processes))
 		json_decrefp(&summary);
-	return export_json_write(job->out, summary);
+	return json_write_embeddable(job->out, summary);
 }
 
 static int write_title(struct export_job *job)

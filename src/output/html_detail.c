@@ -9,8 +9,8 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "output/export_json.h"
 #include "output/html.h"
+#include "output/json_values.h"
 #include "util/units.h"
 
 #define LARGEST_PLAIN_BYTES (512 * KIB)
@@ -168,9 +168,10 @@ static int write_labels(const struct detail *detail)
 		const struct label *label = naming_label(detail->findings->naming, *index);
 
 		fputc(',', detail->out);
-		if (export_json_write(detail->out,
-				      json_pack("[sssi]", label->name, label->source, label->module,
-						label->unnamed || *index < LABEL_FIRST_FRAME)))
+		if (json_write_embeddable(detail->out,
+					  json_pack("[sssi]", label->name, label->source,
+						    label->module,
+						    label->unnamed || *index < LABEL_FIRST_FRAME)))
 			return -ENOMEM;
 	}
 	fputs("],", detail->out);

@@ -5,9 +5,8 @@
  */
 #include "output/json.h"
 
-#include <jansson.h>
-
 #include "analysis/frames.h"
+#include "output/json_values.h"
 #include "util/macros.h"
 #include "util/text.h"
 
@@ -29,23 +28,9 @@ static void cleanup_stack_writer_fini(struct stack_writer *writer)
 	vector_fini(&writer->encoded_frames);
 }
 
-/* Bytes that are not UTF-8 are spelled out. */
-static json_t *string_of(const char *bytes)
-{
-	json_t *string = json_string(bytes);
-	CLEANUP(free) char *printable = string ? NULL : text_printable(bytes);
-
-	return printable ? json_string(printable) : string;
-}
-
 static json_t *string_or_null(const char *bytes)
 {
-	return *bytes ? string_of(bytes) : json_null();
-}
-
-static json_int_t number(uint64_t value)
-{
-	return MIN(value, (uint64_t)INT64_MAX);
+	return *bytes ? json_of_bytes(bytes) : json_null();
 }
 
 /* These three take over their arguments, and give NULL if any of them is NULL. */
@@ -87,46 +72,25 @@ static int open_object(FILE *out, json_t *object)
 	return 0;
 }
 
-/* `baseline` may be NULL; otherwise the figures are changes from it. */
-static json_t *figures_of(const struct totals *totals, const struct totals *baseline)
-{
-	const struct totals *from = baseline ?: &(struct totals){ 0 };
-
-#define MEMBER(name) #name, number(totals->name) - number(from->name)
-	return json_pack("{sI sI sI sI sI sI sI sI}", MEMBER(allocations), MEMBER(frees),
-			 MEMBER(failed), MEMBER(temporary), MEMBER(bytes), MEMBER(peak_bytes),
-			 MEMBER(unfreed_bytes), MEMBER(unfreed_blocks));
-#undef MEMBER
-}
-
 /* A failed call has no stack, so a site has none. */
 static json_t *site_figures_of(const struct totals *totals, const struct totals *baseline)
 {
-	json_t *figures = figures_of(totals, baseline);
+	json_t *figures = json_of_totals(totals, baseline);
 
 	json_object_del(figures, "failed");
 	return figures;
-}
-
-static json_t *notes_of(const struct notes *notes)
-{
-	json_t *array = json_array();
-
-	vector_for_each(line, &notes->lines)
-		array = appended(array, string_of(*line));
-	return array;
 }
 
 static json_t *quality_of(const struct findings *findings)
 {
 	const struct quality *quality = &replay_overview(findings->replay)->quality;
 
-#define MEMBER(name) #name, number(quality->name)
+#define MEMBER(name) #name, json_of_number(quality->name)
 	return json_pack("{sb sI sI sI sI sI sI so}", "complete",
 			 replay_is_complete(findings->replay), MEMBER(lost_events),
 			 MEMBER(truncated_stacks), MEMBER(unmatched_frees), MEMBER(missed_frees),
 			 MEMBER(inherited_frees), MEMBER(pre_attach_frees), "warnings",
-			 notes_of(&findings->warnings));
+			 json_of_notes(&findings->warnings));
 #undef MEMBER
 }
 
@@ -138,12 +102,12 @@ static json_t *summary_of(const struct findings *findings)
 	json_t *command = json_array();
 
 	vector_for_each(word, &catalog->run.command)
-		command = appended(command, string_of(catalog_string(catalog, *word)));
+		command = appended(command, json_of_bytes(catalog_string(catalog, *word)));
 	return json_pack("{so ss ss* so sI so so}", "command", command, "mode",
 			 estimate ? "growth" : "exact", "caveat", estimate ? GROWTH_LABEL : NULL,
-			 "heap", string_of(replay_heap_name(findings->replay)), "duration_ns",
-			 number(replay_elapsed_ns(findings->replay)), "quality",
-			 quality_of(findings), "totals", figures_of(&totals, NULL));
+			 "heap", json_of_bytes(replay_heap_name(findings->replay)), "duration_ns",
+			 json_of_number(replay_elapsed_ns(findings->replay)), "quality",
+			 quality_of(findings), "totals", json_of_totals(&totals, NULL));
 }
 
 static json_t *processes_of(const struct findings *findings)
@@ -157,9 +121,10 @@ static json_t *processes_of(const struct findings *findings)
 		if (!process.counted)
 			continue;
 		array = appended(
-			array, json_pack("{sI so so}", "pid", number(process.pid), "name",
-					 string_of(catalog_string(findings->catalog, process.name)),
-					 "totals", figures_of(&totals, NULL)));
+			array,
+			json_pack("{sI so so}", "pid", json_of_number(process.pid), "name",
+				  json_of_bytes(catalog_string(findings->catalog, process.name)),
+				  "totals", json_of_totals(&totals, NULL)));
 	}
 	return array;
 }
@@ -170,22 +135,22 @@ static json_t *suppressed_of(const struct suppressions *suppressions)
 
 	vector_for_each(rule, &suppressions->rules)
 		if (rule->blocks || !rule->built_in)
-			rules = appended(rules,
-					 json_pack("{so sb sI sI}", "pattern",
-						   string_of(rule->pattern), "built_in",
-						   rule->built_in, "bytes", number(rule->bytes),
-						   "blocks", number(rule->blocks)));
-	return json_pack("{sI sI so}", "bytes", number(suppressions->bytes), "blocks",
-			 number(suppressions->blocks), "rules", rules);
+			rules = appended(rules, json_pack("{so sb sI sI}", "pattern",
+							  json_of_bytes(rule->pattern), "built_in",
+							  rule->built_in, "bytes",
+							  json_of_number(rule->bytes), "blocks",
+							  json_of_number(rule->blocks)));
+	return json_pack("{sI sI so}", "bytes", json_of_number(suppressions->bytes), "blocks",
+			 json_of_number(suppressions->blocks), "rules", rules);
 }
 
 static json_t *details_of(const struct findings *findings)
 {
 	const struct overview *overview = replay_overview(findings->replay);
 
-	return json_pack("{sI sI so so so}", "peak_ns", number(overview->peak_ns),
-			 "peak_resident_bytes", number(overview->peak_resident_bytes), "hints",
-			 notes_of(&findings->hints), "suppressed",
+	return json_pack("{sI sI so so so}", "peak_ns", json_of_number(overview->peak_ns),
+			 "peak_resident_bytes", json_of_number(overview->peak_resident_bytes),
+			 "hints", json_of_notes(&findings->hints), "suppressed",
 			 suppressed_of(&findings->suppressions), "processes",
 			 processes_of(findings));
 }
@@ -196,7 +161,7 @@ static json_t *frame_of(const struct stack_frame *frame)
 			 string_or_null(frame->file), "line",
 			 frame->line ? json_integer(frame->line) : json_null(), "module",
 			 string_or_null(text_file_name(frame->module)), "offset",
-			 number(frame->offset), "inlined", frame->inlined);
+			 json_of_number(frame->offset), "inlined", frame->inlined);
 }
 
 static int write_stack(FILE *out, struct stack_writer *writer, uint32_t stack)
@@ -272,7 +237,7 @@ int json_write_diff(FILE *out, const struct diff *diff, size_t top)
 	struct totals after = replay_totals(new.findings->replay);
 	int result = open_document(out, json_pack("{so so so}", "old", summary_of(old.findings),
 						  "new", summary_of(new.findings), "totals",
-						  figures_of(&after, &before)));
+						  json_of_totals(&after, &before)));
 
 	for (size_t i = 0; !result && i < MIN(diff->count, top ?: SIZE_MAX); i++) {
 		const struct diff_entry *entry = &diff->items[i];

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/probe_list.h"
 
-#include <jansson.h>
 #include <string.h>
 
+#include "output/json_values.h"
 #include "util/macros.h"
 #include "util/text.h"
 
@@ -23,13 +23,6 @@ void probe_list_print(FILE *out, const struct uprobes *uprobes)
 	}
 }
 
-static json_t *json_text(const char *bytes)
-{
-	CLEANUP(free) char *printable = text_printable(bytes);
-
-	return json_string(bytes) ?: json_string(printable);
-}
-
 int probe_list_print_json(FILE *out, const struct definitions *definitions,
 			  const struct uprobes *uprobes, struct error *err)
 {
@@ -43,10 +36,10 @@ int probe_list_print_json(FILE *out, const struct definitions *definitions,
 					  json_pack("{s:s, s:s, s:s, s:s, s:o, s:I, s:b, s:o}",
 						    "group", uprobe->group, "event", uprobe->event,
 						    "arch", name.machine, "function", name.function,
-						    "path", json_text(uprobe->path), "offset",
+						    "path", json_of_bytes(uprobe->path), "offset",
 						    (json_int_t)uprobe->offset, "return",
 						    uprobe->is_return, "arguments",
-						    json_text(uprobe->arguments))))
+						    json_of_bytes(uprobe->arguments))))
 			return error_no_memory(err);
 	}
 
