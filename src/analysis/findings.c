@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/findings.h"
 
+#include <string.h>
+
+#include "util/buffer.h"
+#include "util/text.h"
+
+#define INCOMPLETE_LABEL "incomplete recording"
+
 int findings_init(struct findings *findings, const struct findings_options *options,
 		  struct error *err)
 {
@@ -51,4 +58,28 @@ int findings_conclude(struct findings *findings, enum figure by, struct error *e
 	    notes_add_hints(&findings->hints, replay))
 		return error_no_memory(err);
 	return 0;
+}
+
+const char *findings_caveat(const struct findings *findings)
+{
+	bool complete = replay_is_complete(findings->replay);
+
+	if (findings_are_estimates(findings))
+		return complete ? GROWTH_LABEL : GROWTH_LABEL ", " INCOMPLETE_LABEL;
+	return complete ? NULL : INCOMPLETE_LABEL;
+}
+
+char *findings_command(const struct findings *findings)
+{
+	CLEANUP(buffer_fini) struct buffer line = { 0 };
+
+	vector_for_each(word, &findings->catalog->run.command) {
+		const char *text = catalog_string(findings->catalog, *word);
+
+		if (line.bytes.count)
+			buffer_u8(&line, ' ');
+		buffer_append(&line, text, strlen(text));
+	}
+	buffer_string(&line, line.bytes.count ? "" : "(unknown command)");
+	return line.failed ? NULL : text_printable((const char *)line.bytes.items);
 }

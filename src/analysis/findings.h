@@ -42,6 +42,12 @@ void findings_fini(struct findings *findings);
 /* Call once the replay is finished. */
 int findings_conclude(struct findings *findings, enum figure by, struct error *err);
 
+/* "estimate of resident growth", "incomplete recording", both, or NULL for exact figures. */
+const char *findings_caveat(const struct findings *findings);
+
+/* The recorded command on one printable line, for the caller to free. NULL without memory. */
+char *findings_command(const struct findings *findings);
+
 static inline bool findings_are_estimates(const struct findings *findings)
 {
 	return findings->catalog->run.mode == MODE_GROWTH;

@@ -6,7 +6,6 @@
 #include "cli/top_options.h"
 #include "cli/top_transcript.h"
 #include "event/tee.h"
-#include "output/export.h"
 #include "output/terminal.h"
 #include "output/top_view.h"
 #include "util/clock.h"
@@ -65,7 +64,7 @@ static int start(struct top *top, struct error *err)
 	if (result)
 		return result;
 	findings->naming = naming_new(findings->replay, &findings->naming_options);
-	top->title = export_command(findings);
+	top->title = findings_command(findings);
 	top->activity = (struct activity){ .replay = findings->replay, .naming = findings->naming };
 	top->view = (struct top_view){ .activity = &top->activity,
 				       .title = top->title,
@@ -172,7 +171,7 @@ static void summarise(const struct top *top)
 {
 	const struct launch *launch = &top->session.launch;
 	struct totals totals = replay_totals(top->findings.replay);
-	const char *caveat = export_caveat(&top->findings);
+	const char *caveat = findings_caveat(&top->findings);
 
 	if (launch->exited && launch->status && !top->session.stop_signal)
 		cli_say("the program ended with status %d", launch->status);

@@ -292,7 +292,7 @@ static int finish(struct export_job *job, struct error *err)
 	struct chrome *chrome = job->state;
 	const struct findings *findings = job->findings;
 	uint64_t end_ns = findings->catalog->run.start_ns + replay_elapsed_ns(findings->replay);
-	const char *caveat = export_caveat(findings);
+	const char *caveat = findings_caveat(findings);
 
 	vector_for_each(counter, &chrome->counters)
 		flush_counter(chrome, counter);

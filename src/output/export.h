@@ -50,12 +50,6 @@ extern const struct export_format export_heaptrack;
 extern const struct export_format export_perf;
 extern const struct export_format export_perf_pipe;
 
-/* "estimate of resident growth", "incomplete recording", both, or NULL for exact figures. */
-const char *export_caveat(const struct findings *findings);
-
-/* The recorded command on one printable line, for the caller to free. NULL without memory. */
-char *export_command(const struct findings *findings);
-
 /* Writes printable text so that it stays text in XML and HTML, between tags or in quotes. */
 void export_markup(FILE *out, const char *printable, size_t size);
 

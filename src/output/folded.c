@@ -15,7 +15,7 @@ static void write_name(FILE *out, const char *name)
 static int write_stack(const struct export_job *job, const struct call_tree *tree, uint32_t node,
 		       struct path *scratch)
 {
-	const char *caveat = export_caveat(job->findings);
+	const char *caveat = findings_caveat(job->findings);
 
 	scratch->labels.count = 0;
 	for (; node; node = tree->items[node].parent)

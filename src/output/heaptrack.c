@@ -195,8 +195,8 @@ static int begin(struct export_job *job, struct error *err)
 static int finish(struct export_job *job, struct error *err)
 {
 	struct heaptrack *heaptrack = job->state;
-	CLEANUP(free) char *command = export_command(job->findings);
-	const char *caveat = export_caveat(job->findings);
+	CLEANUP(free) char *command = findings_command(job->findings);
+	const char *caveat = findings_caveat(job->findings);
 
 	if (!command)
 		return error_no_memory(err);

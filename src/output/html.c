@@ -95,7 +95,7 @@ static int write_summary(struct export_job *job)
 
 static int write_title(struct export_job *job)
 {
-	CLEANUP(free) char *command = export_command(job->findings);
+	CLEANUP(free) char *command = findings_command(job->findings);
 
 	if (!command)
 		return -ENOMEM;

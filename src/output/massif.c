@@ -38,8 +38,8 @@ static void write_text(FILE *out, const char *printable)
 
 static int write_header(const struct massif *massif)
 {
-	CLEANUP(free) char *command = export_command(massif->findings);
-	const char *caveat = export_caveat(massif->findings);
+	CLEANUP(free) char *command = findings_command(massif->findings);
+	const char *caveat = findings_caveat(massif->findings);
 
 	if (!command)
 		return -ENOMEM;

@@ -276,7 +276,7 @@ static void write_main_mapping(struct writer *writer)
 
 static void write_profile(struct writer *writer)
 {
-	const char *caveat = export_caveat(writer->findings);
+	const char *caveat = findings_caveat(writer->findings);
 
 	write_header(writer);
 	if (caveat)

@@ -123,9 +123,9 @@ static void write_box(const struct graph *graph, uint32_t node)
 static int write_header(const struct graph *graph)
 {
 	const struct export_job *job = graph->job;
-	CLEANUP(free) char *command = export_command(job->findings);
+	CLEANUP(free) char *command = findings_command(job->findings);
 	CLEANUP(free) char *heap = text_printable(replay_heap_name(job->findings->replay));
-	const char *caveat = export_caveat(job->findings);
+	const char *caveat = findings_caveat(job->findings);
 	unsigned int height = HEADER_HEIGHT + graph->rows * ROW_HEIGHT + MARGIN;
 
 	if (!command || !heap)
