@@ -62,14 +62,6 @@ static int take_format(struct request *request)
 	return complain_about_format(optarg);
 }
 
-static int take_size(const char *name, uint64_t *bytes)
-{
-	if (units_parse_bytes(optarg, bytes))
-		return OPTIONS_GO_ON;
-	return cli_usage_error(&command_export, "--%s takes a size such as 64K or 2M, not '%s'",
-			       name, optarg);
-}
-
 static int take_option(struct request *request, int option, char **argv)
 {
 	switch (option) {
@@ -84,9 +76,11 @@ static int take_option(struct request *request, int option, char **argv)
 		request->job.bottom_up = true;
 		return OPTIONS_GO_ON;
 	case OPTION_LARGE:
-		return take_size("large", &request->job.large_bytes);
+		return report_options_take_size(&command_export, "large",
+						&request->job.large_bytes);
 	case OPTION_MAX_SIZE:
-		return take_size("max-size", &request->job.html_bytes);
+		return report_options_take_size(&command_export, "max-size",
+						&request->job.html_bytes);
 	case OPTION_JSON:
 	case OPTION_TOP:
 		return cli_usage_error(&command_export, "--%s is an option of 'memprobe report'",
@@ -226,11 +220,13 @@ static int convert(struct request *request, struct findings *findings, struct er
 	if (!result)
 		result = input_replay(&request->input, findings->catalog, findings->replay,
 				      job->sink, err);
+	if (!result)
+		result = report_options_conclude(shared, findings, err);
 	if (result)
 		return result;
+	job->by = shared->text.by;
 	job->by_given = shared->text.by_given;
-	job->by = job->by_given ? shared->text.by : sites_default_figure(findings->replay);
-	result = findings_conclude(findings, job->by, err) ?: format->finish(job, err);
+	result = format->finish(job, err);
 	if (!result && (fflush(job->out) || ferror(job->out)))
 		return error_set(err, errno ?: EIO, "cannot write '%s'", request->output);
 	return result;

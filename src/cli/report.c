@@ -41,15 +41,6 @@ static int take_view(struct request *request)
 			       names);
 }
 
-static int take_budget(const char *name, uint64_t *budget)
-{
-	if (units_parse_bytes(optarg, budget))
-		return OPTIONS_GO_ON;
-	return cli_usage_error(&command_report,
-			       "--%s takes a size such as 4096, 64K or 1.5G, not '%s'", name,
-			       optarg);
-}
-
 static int take_option(struct request *request, struct suppressions *suppressions, int option,
 		       char **argv)
 {
@@ -65,9 +56,10 @@ static int take_option(struct request *request, struct suppressions *suppression
 		request->no_built_in = true;
 		return OPTIONS_GO_ON;
 	case OPTION_MAX_PEAK:
-		return take_budget("max-peak", &request->max_peak);
+		return report_options_take_size(&command_report, "max-peak", &request->max_peak);
 	case OPTION_MAX_UNFREED:
-		return take_budget("max-unfreed", &request->max_unfreed);
+		return report_options_take_size(&command_report, "max-unfreed",
+						&request->max_unfreed);
 	default:
 		return report_options_take(&request->shared, &command_report, option, argv);
 	}

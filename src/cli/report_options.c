@@ -58,6 +58,14 @@ static int take_time(const struct command *command, const char *name, uint64_t *
 			       name, optarg);
 }
 
+int report_options_take_size(const struct command *command, const char *name, uint64_t *bytes)
+{
+	if (units_parse_bytes(optarg, bytes))
+		return OPTIONS_GO_ON;
+	return cli_usage_error(command, "--%s takes a size such as 4096, 64K or 1.5G, not '%s'",
+			       name, optarg);
+}
+
 static int take_window(struct replay_filter *filter, const struct command *command, bool is_end)
 {
 	int status = is_end ? take_time(command, "to", &filter->to_ns)
@@ -121,19 +129,22 @@ int report_options_take(struct report_options *options, const struct command *co
 	}
 }
 
+int report_options_conclude(struct report_options *options, struct findings *findings,
+			    struct error *err)
+{
+	if (!options->text.by_given)
+		options->text.by = sites_default_figure(findings->replay);
+	return findings_conclude(findings, options->text.by, err);
+}
+
 int report_options_load(struct report_options *options, const char *path, struct findings *findings,
 			struct error *err)
 {
 	const struct input input = { path, options->sysroot };
-	int result =
-		findings_init(findings, &options->findings, err)
-			?: input_replay(&input, findings->catalog, findings->replay, NULL, err);
+	int result = findings_init(findings, &options->findings, err);
 
-	if (result < 0)
-		return result;
-	if (!options->text.by_given)
-		options->text.by = sites_default_figure(findings->replay);
-	return findings_conclude(findings, options->text.by, err);
+	result = result ?: input_replay(&input, findings->catalog, findings->replay, NULL, err);
+	return result ?: report_options_conclude(options, findings, err);
 }
 
 static const char *environment(const char *name)

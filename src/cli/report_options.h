@@ -2,7 +2,7 @@
 #ifndef MEMPROBE_CLI_REPORT_OPTIONS_H
 #define MEMPROBE_CLI_REPORT_OPTIONS_H
 
-/* The options that `report` and `diff` share, and what they do with them. */
+/* The options that `report`, `diff`, `export` and `top` share, and what they do with them. */
 
 #include <getopt.h>
 
@@ -56,7 +56,14 @@ struct report_options {
 int report_options_take(struct report_options *options, const struct command *command, int option,
 			char **argv);
 
-/* Reads a file, or the newest recording for NULL. Settles text.by if it was not given. */
+/* Takes the value of the option `name`. Returns as above. */
+int report_options_take_size(const struct command *command, const char *name, uint64_t *bytes);
+
+/* Call once the replay is finished. Settles text.by if it was not given. */
+int report_options_conclude(struct report_options *options, struct findings *findings,
+			    struct error *err);
+
+/* Reads a file, or the newest recording for NULL, and concludes. */
 int report_options_load(struct report_options *options, const char *path, struct findings *findings,
 			struct error *err);
 
