@@ -20,8 +20,7 @@ struct replay_filter {
 	uint32_t pid;
 	uint64_t from_ns; /* since the start; blocks allocated earlier do not count */
 	uint64_t to_ns; /* the recording is taken to end here */
-	uint64_t older_than_ns; /* younger blocks are not unfreed; complete only after replay_finish
-				 */
+	uint64_t older_than_ns; /* younger blocks are not unfreed, once the replay is finished */
 };
 
 struct quality {

@@ -76,8 +76,7 @@ static HOT void chart(struct replay *replay, const struct change *change)
 	}
 }
 
-/* Takes a copy: once a change's address is known outside, every store forces it to be read again.
- */
+/* Takes a copy: once a change's address is known outside, every store makes it be read again. */
 static HOT int tell(struct observer *observer, struct change change, struct error *err)
 {
 	int result = 0;

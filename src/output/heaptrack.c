@@ -185,8 +185,7 @@ static int begin(struct export_job *job, struct error *err)
 	job->state = heaptrack;
 	replay_observe(job->findings->replay, &heaptrack->observer);
 	fprintf(job->out, "v 10400 3\nI %" PRIx64 " 0\n", RESIDENT_UNIT);
-	/* To readers a release of kind 0 is temporary even after another release, so it is used up.
-	 */
+	/* Kind 0 is used up: readers call its release temporary even after another release. */
 	heaptrack->failed = interner_add(&heaptrack->kinds, "", 0, &heaptrack->latest_kind);
 	fputs("a 0 0\n", job->out);
 	return heaptrack->failed ? error_no_memory(err) : 0;

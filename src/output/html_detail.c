@@ -178,8 +178,7 @@ static int write_labels(const struct detail *detail)
 	return 0;
 }
 
-/* The long lists of numbers go straight out: as JSON values they would take ten times the memory.
- */
+/* Long lists of numbers go straight out: as JSON values they would take ten times the memory. */
 static void write_stacks(const struct detail *detail)
 {
 	const struct interned *previous = NULL;

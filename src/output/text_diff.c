@@ -97,8 +97,7 @@ int text_write_diff(struct page *page, const struct diff *diff, const struct tex
 
 	size_t changes = print_section(page, diff, options->by, rows);
 
-	/* Bytes and temporaries mostly move with the count, so they show only when nothing else
-	 * did. */
+	/* Bytes and temporaries follow the count, so they show only if nothing else moved. */
 	for (enum figure by = 0; by < FIGURE_KINDS && !options->by_given; by++)
 		if (by != options->by && (by <= FIGURE_ALLOCATIONS || !changes))
 			changes += print_section(page, diff, by, rows);

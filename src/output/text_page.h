@@ -37,8 +37,7 @@ void page_put(struct page *page, enum ink ink, const char *format, ...) PRINTF_L
 /* The same, wrapping between words to lines that start at the present column; ends the line. */
 void page_wrap(struct page *page, enum ink ink, const char *format, ...) PRINTF_LIKE(3);
 
-/* Continues the line with a name. If lines are cut, its start gives way to leave `spare` columns.
- */
+/* Continues with a name. If lines are cut, its start gives way to leave `spare` columns. */
 void page_put_name(struct page *page, enum ink ink, const char *name, size_t spare);
 
 void page_pad_to(struct page *page, size_t column);
