@@ -90,10 +90,13 @@ static void print_calls(struct page *page, const struct findings *findings)
 	struct totals totals = replay_totals(findings->replay);
 
 	start_row(page, "Allocations", units_count(totals.allocations).text, INK_STRONG);
-	page_put(page, INK_PLAIN, "of %s in all", units_bytes(totals.bytes).text);
+	page_put(page, INK_PLAIN, "and %s", page_counted(totals.frees, "free").text);
 	if (totals.failed)
 		page_put(page, INK_WARNING, "; %s failed",
 			 page_counted(totals.failed, "more call").text);
+	page_end_line(page);
+	start_row(page, "Bytes", units_bytes(totals.bytes).text, INK_STRONG);
+	page_put(page, INK_PLAIN, "allocated in all");
 	page_end_line(page);
 	if (findings_are_estimates(findings))
 		return;

@@ -69,6 +69,7 @@ class Answers(ReportCase):
         line = next(number for number, code in enumerate(source, 1) if "the leak" in code)
         self.assertLess(len(text.splitlines()), 40)
         self.assertRegex(text, r"(?s)Peak +1\.0 MiB.*Quality +complete.*Live at the peak")
+        self.assertRegex(text, r"\nAllocations +556  and \d+ frees\nBytes +1\.\d MiB ")
         self.assertIn("hold_peak", section(text, "Live at the peak")[0])
         [unfreed] = section(text, "Unfreed at the end")
         self.assertRegex(unfreed, rf"2\.9 KiB .* leak  answers\.c:{line}  <- main")
