@@ -42,6 +42,20 @@ void findings_fini(struct findings *findings)
 	catalog_free(findings->catalog);
 }
 
+static int hint_at_idle_skips(struct findings *findings)
+{
+	const struct naming_options *options = &findings->naming_options;
+
+	for (size_t i = 0; i < options->skip_count; i++)
+		if (!naming_skip_matched(findings->naming, i) &&
+		    notes_add(
+			    &findings->hints,
+			    "--skip '%s' matches no function; in a pattern only *, ^ and $ are special",
+			    options->skip[i]))
+			return -ENOMEM;
+	return 0;
+}
+
 int findings_conclude(struct findings *findings, enum figure by, struct error *err)
 {
 	const struct replay *replay = findings->replay;
@@ -55,7 +69,7 @@ int findings_conclude(struct findings *findings, enum figure by, struct error *e
 	    (findings->trend_finder &&
 	     trends_rank(findings->trend_finder, naming, &findings->trends)) ||
 	    notes_add_warnings(&findings->warnings, replay) ||
-	    notes_add_hints(&findings->hints, replay))
+	    notes_add_hints(&findings->hints, replay) || hint_at_idle_skips(findings))
 		return error_no_memory(err);
 	return 0;
 }

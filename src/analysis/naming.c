@@ -17,6 +17,7 @@ struct naming {
 	const struct replay *replay;
 	const struct catalog *catalog;
 	struct naming_options options;
+	VECTOR(bool) skips_used;
 	size_t locations_labelled;
 	VECTOR(struct label) labels;
 	struct interner texts; /* a function's key is the index of its name here */
@@ -59,19 +60,22 @@ static int add_label(struct naming *naming, struct label label)
 }
 
 /* Only a pattern that looks like a path is tried on files: `app` must not skip all of ./app. */
-static bool is_skipped(const struct naming *naming, const struct stack_frame *frame,
-		       const char *name)
+static bool skip_matches(const char *pattern, const struct stack_frame *frame, const char *name)
 {
-	for (size_t i = 0; i < naming->options.skip_count; i++) {
-		const char *pattern = naming->options.skip[i];
+	return pattern_matches(pattern, name) ||
+	       (strpbrk(pattern, "(<") && pattern_matches(pattern, frame->function)) ||
+	       (strpbrk(pattern, "./") &&
+		(pattern_matches(pattern, frame->file) || pattern_matches(pattern, frame->module)));
+}
 
-		if (pattern_matches(pattern, name) ||
-		    (strpbrk(pattern, "(<") && pattern_matches(pattern, frame->function)) ||
-		    (strpbrk(pattern, "./") && (pattern_matches(pattern, frame->file) ||
-						pattern_matches(pattern, frame->module))))
-			return true;
-	}
-	return false;
+static bool apply_skips(struct naming *naming, const struct stack_frame *frame, const char *name)
+{
+	bool skipped = false;
+
+	for (size_t i = 0; i < naming->options.skip_count; i++)
+		if (skip_matches(naming->options.skip[i], frame, name))
+			skipped = naming->skips_used.items[i] = true;
+	return skipped;
 }
 
 static int label_frame(struct naming *naming, const struct stack_frame *frame)
@@ -89,7 +93,7 @@ static int label_frame(struct naming *naming, const struct stack_frame *frame)
 		snprintf(source, sizeof(source), frame->line ? "%.255s:%u" : "%.255s",
 			 text_file_name(frame->file), frame->line);
 
-	bool folded = is_skipped(naming, frame, name) ||
+	bool folded = apply_skips(naming, frame, name) ||
 		      (!naming->options.no_fold && runtime_owns(frame, function));
 
 	return add_label(naming, (struct label){ name, source, module, .unnamed = !*frame->function,
@@ -250,7 +254,8 @@ struct naming *naming_new(const struct replay *replay, const struct naming_optio
 	naming->catalog = replay_catalog(replay);
 	if (options)
 		naming->options = *options;
-	if (add_label(naming, (struct label){ .name = "[no stack]", "", "" }) ||
+	if (vector_resize(&naming->skips_used, naming->options.skip_count) ||
+	    add_label(naming, (struct label){ .name = "[no stack]", "", "" }) ||
 	    add_label(naming, (struct label){ .name = "[stack truncated]", "", "" }) ||
 	    naming_update(naming))
 		return NULL;
@@ -261,12 +266,18 @@ void naming_free(struct naming *naming)
 {
 	if (!naming)
 		return;
+	vector_fini(&naming->skips_used);
 	vector_fini(&naming->labels);
 	vector_fini(&naming->functions);
 	vector_fini(&naming->sites);
 	interner_fini(&naming->texts);
 	interner_fini(&naming->lines);
 	free(naming);
+}
+
+bool naming_skip_matched(const struct naming *naming, size_t nth)
+{
+	return naming->skips_used.items[nth];
 }
 
 const struct label *naming_label(const struct naming *naming, uint32_t label)

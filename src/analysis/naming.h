@@ -75,6 +75,9 @@ int naming_path(const struct naming *naming, uint32_t site, struct path *path);
 /* A key shared by the sites named by one line, or by one line and its caller's. 0 or -ENOMEM. */
 int naming_site_key(const struct naming *naming, uint32_t site, bool with_caller, uint64_t *key);
 
+/* Whether one of the options' patterns has matched any frame. */
+bool naming_skip_matched(const struct naming *naming, size_t nth);
+
 /* Valid until the next update. */
 const struct label *naming_label(const struct naming *naming, uint32_t label);
 

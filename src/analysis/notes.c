@@ -147,6 +147,7 @@ int notes_add_hints(struct notes *notes, const struct replay *replay)
 	const struct catalog *catalog = replay_catalog(replay);
 	const struct overview *overview = replay_overview(replay);
 	const char *shown = replay_heap_name(replay);
+	uint64_t age_ns = replay_filter(replay)->older_than_ns;
 	int failed = 0;
 
 	for (size_t heap = 0; heap < catalog->heaps.count; heap++) {
@@ -164,5 +165,9 @@ int notes_add_hints(struct notes *notes, const struct replay *replay)
 			python_pools_hide_objects(replay),
 		"Python keeps small objects (up to %d bytes) in its own pools, where they are not seen: record with PYTHONMALLOC=malloc in its environment",
 		PYTHON_POOLED_SIZE);
+	failed |= add_if(
+		notes, age_ns > replay_elapsed_ns(replay) && !replay_totals(replay).unfreed_blocks,
+		"no block can be as old as --older-than asks: the recording lasts %s",
+		units_duration(replay_elapsed_ns(replay)).text);
 	return failed;
 }

@@ -52,6 +52,10 @@ static int finish(struct export_job *job, struct error *err)
 
 	if (call_tree_build(&tree, &job->findings->sites, job->findings->naming, &options))
 		return error_no_memory(err);
+	if (tree.count == 1 &&
+	    notes_add(&job->remarks, "the output is empty, as '%s' is 0 at every site: see --by",
+		      figure_name(job->by)))
+		return error_no_memory(err);
 	for (uint32_t node = 1; node < tree.count; node++) {
 		uint64_t own = own_figure(&tree, &tree.items[node], job->by);
 

@@ -177,6 +177,10 @@ static void print_histogram(struct page *page, const struct histogram *histogram
 		first = MIN(first, to);
 		last = to;
 	}
+	if (!all) {
+		text_print_none(page);
+		return;
+	}
 	page_put(page, INK_FAINT, "%12s %14s %5s %12s", "Up to", "Blocks", "", "Bytes");
 	page_end_line(page);
 	for (unsigned int i = first; i <= last; i += stride)

@@ -180,6 +180,8 @@ static void print_tree(struct printer *printer, bool bottom_up)
 	page_heading(page, "%s, %s", text_figure_title(printer->by),
 		     bottom_up ? "from each site out to its callers"
 			       : "from the outermost function in");
+	if (tree.count == 1)
+		text_print_none(page);
 	outline.abridge = !fits(&outline, rows);
 	choose_threshold(&outline, rows);
 	outline.draw = true;

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import struct
 import termios
 
@@ -150,6 +151,17 @@ class Answers(ReportCase):
         for flags, words in ((("--heap", "pool"), "it has: malloc"), (("--pid", "1"), "no process 1"),
                              (("--from", "1h"), "past the end")):
             self.assertIn(words, self.memprobe("report", *flags, status=1).stderr)
+
+    def test_what_comes_to_nothing_says_so(self):
+        self.assertRegex(self.text("--view", "top-down", "--older-than", "1h"),
+                         r"function in\n +none\n(?s:.*)no block can be as old")
+        text = self.text("--skip", "hold.*", "--skip", "hold", "--skip", "hold*")
+        self.assertEqual(re.findall(r"--skip '(.*)' matches no", text), ["hold.*"])
+        folded = self.memprobe("export", "--format", "folded", "--older-than", "1h")
+        self.assertEqual(folded.stdout, "")
+        self.assertIn("'unfreed' is 0", folded.stderr)
+        self.recording = self.record(self.compile("wrapped.c"), name="kept.memprobe")
+        self.assertEqual(section(self.text("--view", "lifetimes"), "Lifetimes"), ["        none"])
 
     def test_any_bytes_in_a_name_stay_text(self):
         hostile = os.fsencode(self.folder) + b"/a\x1b[31m\xff\"\n"
