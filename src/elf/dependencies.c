@@ -6,9 +6,9 @@
 #include <sys/auxv.h>
 
 #include "elf/elf_file.h"
-#include "elf/libcs.h"
 #include "elf/loader_paths.h"
 #include "elf/root.h"
+#include "util/file.h"
 #include "util/macros.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -299,18 +299,4 @@ int dependencies_walk(const char *program,
 	loader_paths_fini(&walk.system);
 	interner_fini(&walk.visited);
 	return result;
-}
-
-int dependencies_walk_libcs(int (*visit)(void *context, int fd, const char *path,
-					 struct error *err),
-			    void *context, struct error *err)
-{
-	CLEANUP(libcs_fini) struct libcs libcs = { 0 };
-	int result = libcs_discover(&libcs, NULL, err) ?: libcs_discover_musl(&libcs, err);
-
-	vector_for_each(libc, &libcs.list) {
-		if (result >= 0 && libc->runnable)
-			result = visit(context, libc->fd, libc->path, err);
-	}
-	return only_failure(result);
 }

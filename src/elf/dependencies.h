@@ -15,9 +15,4 @@ int dependencies_walk(const char *program,
 		      int (*visit)(void *context, int fd, const char *path, struct error *err),
 		      void *context, struct error *err);
 
-/* The same for every libc of this machine that the kernel can run. */
-int dependencies_walk_libcs(int (*visit)(void *context, int fd, const char *path,
-					 struct error *err),
-			    void *context, struct error *err);
-
 #endif
