@@ -188,7 +188,7 @@ static int set_returns(struct parser *parser, struct allocator *allocator, const
 
 static int set_flag(bool *flag, const char *value)
 {
-	*flag = strcmp(value, "yes") == 0;
+	*flag = strcasecmp(value, "yes") == 0;
 	return 0;
 }
 
@@ -210,9 +210,9 @@ static int set_key(struct parser *parser, struct allocator *allocator, const cha
 		return set_heap(parser, allocator, value);
 	if (strcasecmp(key, "returns") == 0)
 		return set_returns(parser, allocator, value);
-	if (allocator->built_in && strcmp(key, "install") == 0)
+	if (strcasecmp(key, "install") == 0)
 		return set_flag(&allocator->installed, value);
-	if (allocator->built_in && strcmp(key, "compact") == 0)
+	if (strcasecmp(key, "compact") == 0)
 		return set_flag(&allocator->compact, value);
 	error_explain(parser->err, EINVAL, "unknown key '%s'", key);
 	return error_remedy(

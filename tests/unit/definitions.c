@@ -48,6 +48,14 @@ TEST(spellings_of_one_file_read_alike)
 	}
 }
 
+TEST(a_copy_of_a_built_in_file_is_a_valid_probe_file)
+{
+	CLEANUP(definitions_free) struct definitions *definitions = built_in();
+
+	for (const struct built_in_file *file = built_in_files; file->name; file++)
+		parse(definitions, file->text);
+}
+
 TEST(errors_give_file_line_and_cause)
 {
 	static const char *const cases[][2] = {
