@@ -68,8 +68,12 @@ int main(void)
 	KEEP(new Node);
 	try {
 		arena.allocate(5000);
+		return 1;
 	} catch (size_t) {
-		return !arena.allocate(123) || !quick_alloc(1);
 	}
-	return 1;
+	try {
+		return !arena.allocate(123) || !quick_alloc(1);
+	} catch (size_t) {
+		return 1;
+	}
 }
