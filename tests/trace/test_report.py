@@ -229,7 +229,7 @@ class Time(ReportCase):
 class Size(ReportCase):
     def test_memory_follows_the_live_set_and_not_the_events(self):
         self.need("/usr/bin/time")
-        program, kib = self.compile("steady.c"), []
+        program, kib = self.compile("flat.c"), []
         for calls in (30_000, 300_000):
             recording = self.record(program, calls, name=f"{calls}.memprobe")
             result = self.run_command("/usr/bin/time", "-f", "%M", harness.MEMPROBE, "report", recording)
