@@ -128,7 +128,7 @@ class Names(StackCase):
     def frames_in(self, report, size, source):
         return [(frame["function"], frame["line"], frame["inlined"])
                 for frame in self.site(report, size)["stack"]
-                if frame["file"] == str(PROGRAMS / source)]
+                if frame["file"] and os.path.normpath(frame["file"]) == os.path.normpath(PROGRAMS / source)]
 
     def assert_lines(self, report):
         self.assertEqual(self.frames_in(report, 1001, self.SOURCE), [
