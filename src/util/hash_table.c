@@ -151,23 +151,6 @@ bool hash_table_remove(struct hash_table *table, uint64_t key)
 	return value;
 }
 
-int hash_table_copy(struct hash_table *copy, const struct hash_table *table)
-{
-	size_t size = (table->capacity + 1) * table->slot_words * sizeof(uint64_t);
-
-	*copy = (struct hash_table){ .slot_words = table->slot_words };
-	if (!table->count)
-		return 0;
-
-	uint64_t *slots = malloc(size);
-
-	if (!slots)
-		return -ENOMEM;
-	*copy = *table;
-	copy->slots = memcpy(slots, table->slots, size);
-	return 0;
-}
-
 void *hash_table_next(const struct hash_table *table, const void *previous)
 {
 	if (!table->count)

@@ -40,9 +40,6 @@ void hash_table_remove_found(struct hash_table *table, void *value);
 /* Returns whether the key was there. */
 bool hash_table_remove(struct hash_table *table, uint64_t key);
 
-/* `copy` must hold no memory. Returns 0 or -ENOMEM. */
-int hash_table_copy(struct hash_table *copy, const struct hash_table *table);
-
 /* The value after `previous`, the first for NULL, or NULL at the end. */
 void *hash_table_next(const struct hash_table *table, const void *previous);
 

@@ -13,7 +13,6 @@
 TEST(hash_table_agrees_with_an_array)
 {
 	CLEANUP(hash_table_fini) struct hash_table table = HASH_TABLE_OF(uint64_t);
-	CLEANUP(hash_table_fini) struct hash_table copy = { 0 };
 	uint64_t model[500] = { 0 };
 	size_t expected = 0, seen = 0;
 
@@ -29,10 +28,9 @@ TEST(hash_table_agrees_with_an_array)
 			model[key] = 0;
 		}
 	}
-	ck_assert_int_eq(hash_table_copy(&copy, &table), 0);
 	for (size_t key = 0; key < 500; key++)
 		expected += model[key] != 0;
-	hash_table_for_each(uint64_t, value, &copy) {
+	hash_table_for_each(uint64_t, value, &table) {
 		ck_assert_uint_eq(*value, model[hash_table_key(value) / 16]);
 		seen++;
 	}
