@@ -44,6 +44,14 @@ static const char *heap_name(const struct catalog *catalog, size_t heap)
 	return catalog_string(catalog, catalog->heaps.items[heap].name);
 }
 
+static bool has_any_allocation(const struct replay *replay)
+{
+	for (size_t heap = 0; heap < HEAP_MAX_COUNT; heap++)
+		if (replay_overview(replay)->heap_allocations[heap])
+			return true;
+	return false;
+}
+
 static const char *why_empty(const struct replay *replay)
 {
 	const struct replay_filter *filter = replay_filter(replay);
@@ -53,7 +61,9 @@ static const char *why_empty(const struct replay *replay)
 	if (!replay_is_complete(replay))
 		return "the recording is incomplete";
 	if (replay_catalog(replay)->run.mode == MODE_GROWTH)
-		return "the program touched no new memory while it was recorded";
+		return has_any_allocation(replay)
+			       ? "growth mode probes no allocator"
+			       : "the program touched no new memory while it was recorded";
 	return "the program made none while it was recorded, or it uses an allocator that was not probed (see --probes, --symbols and --mmap in 'memprobe record --help')";
 }
 

@@ -90,7 +90,10 @@ static void print_calls(struct page *page, const struct findings *findings)
 	struct totals totals = replay_totals(findings->replay);
 
 	start_row(page, "Allocations", units_count(totals.allocations).text, INK_STRONG);
-	page_put(page, INK_PLAIN, "and %s", page_counted(totals.frees, "free").text);
+	if (findings_are_estimates(findings))
+		page_put(page, INK_PLAIN, "by page fault");
+	else
+		page_put(page, INK_PLAIN, "and %s", page_counted(totals.frees, "free").text);
 	if (totals.failed)
 		page_put(page, INK_WARNING, "; %s failed",
 			 page_counted(totals.failed, "more call").text);

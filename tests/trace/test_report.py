@@ -163,6 +163,11 @@ class Answers(ReportCase):
         self.recording = self.record(self.compile("wrapped.c"), name="kept.memprobe")
         self.assertEqual(section(self.text("--view", "lifetimes"), "Lifetimes"), ["        none"])
 
+    def test_growth_mode_speaks_of_page_faults(self):
+        self.recording = self.record(self.program, flags=["--mode", "growth"], name="growth.memprobe")
+        self.assertRegex(self.text(), r"\nAllocations +\d+  by page fault\n")
+        self.assertIn("malloc heap: growth mode probes no allocator", self.text("--heap", "malloc"))
+
     def test_any_bytes_in_a_name_stay_text(self):
         hostile = os.fsencode(self.folder) + b"/a\x1b[31m\xff\"\n"
         os.rename(self.program, hostile)
