@@ -153,29 +153,63 @@ static bool enqueue_sample(struct drainer *drainer, struct cursor record)
 	return enqueue(backlog, header_of(record), &body, 1);
 }
 
-static bool drain_samples(struct drainer *drainer)
+/* Returns the time of the last record, or 0. With `behind`, pauses the threads that made them. */
+static uint64_t drain_samples(struct drainer *drainer, bool behind)
 {
-	const struct drain_shared *shared = drainer->shared;
-	bool behind =
-		shared->policy.when_behind && shared->pool.waiting_bytes > BACKLOG_PAUSE_BYTES;
-	bool any = false;
+	uint64_t time_ns = 0;
 	uint32_t held_tid = 0;
 	struct cursor record;
 
 	while (ring_next(drainer->rings[RING_SAMPLES], &record)) {
+		time_ns = drained_record_time(record);
 		if (behind && header_of(record).type == PERF_RECORD_SAMPLE) {
 			uint32_t tid;
 
 			memcpy(&tid, record.at + SAMPLE_TID_OFFSET, sizeof(tid));
 			if (tid != held_tid)
-				hold(drainer, tid, drained_record_time(record));
+				hold(drainer, tid, time_ns);
 			held_tid = tid;
 		}
 		if (!enqueue_sample(drainer, record))
 			drainer->dropped++;
-		any = true;
 	}
+	return time_ns;
+}
+
+static bool is_behind(const struct drain_shared *shared)
+{
+	return shared->policy.when_behind && shared->pool.waiting_bytes > BACKLOG_PAUSE_BYTES;
+}
+
+/* Returns whether there was anything. */
+static bool drain_own_rings(struct drainer *drainer, bool last)
+{
+	/* A helper has real-time priority too, and spinning holds this CPU's writers off. */
+	while (atomic_exchange(&drainer->draining, true))
+		continue;
+
+	uint64_t now_ns = clock_now_ns();
+	bool any = drain_tasks(drainer);
+
+	any |= drain_samples(drainer, is_behind(drainer->shared)) != 0;
+	/* The thread loses its pin when its CPU goes offline or leaves the cpuset. */
+	drainer->pinned = sched_getcpu() == drainer->cpu && drainer->pinned;
+	drainer->drained_ns =
+		last ? UINT64_MAX : now_ns - (drainer->pinned ? 0 : UNPINNED_MARGIN_NS);
+	drainer->draining = false;
 	return any;
+}
+
+static void help(struct drainer *other)
+{
+	if (!other || atomic_exchange(&other->draining, true))
+		return;
+
+	uint64_t time_ns = drain_samples(other, false);
+
+	if (time_ns > other->drained_ns && !ring_fill(other->rings[RING_TASKS]))
+		other->drained_ns = time_ns;
+	other->draining = false;
 }
 
 void thread_ask_for_short_slices(void)
@@ -216,14 +250,9 @@ static void *drainer_run(void *argument)
 			eventfd_read(drainer->wake_fd, &wakeups);
 		last = shared->stopping;
 
-		uint64_t now_ns = clock_now_ns();
-		bool any = drain_tasks(drainer);
+		bool any = drain_own_rings(drainer, last);
 
-		any |= drain_samples(drainer);
-		/* The thread loses its pin when its CPU goes offline or leaves the cpuset. */
-		drainer->pinned = sched_getcpu() == drainer->cpu && drainer->pinned;
-		drainer->drained_ns =
-			last ? UINT64_MAX : now_ns - (drainer->pinned ? 0 : UNPINNED_MARGIN_NS);
+		help(atomic_exchange(&drainer->to_help, NULL));
 		if (any || wakeups)
 			eventfd_write(shared->progress_fd, 1);
 		if (pausing && shared->handled_ns >= drainer->paused_until_ns && pause_end_all())
@@ -286,6 +315,16 @@ int drainer_start(struct drainer *drainer, struct error *err)
 void drainer_wake(struct drainer *drainer)
 {
 	eventfd_write(drainer->wake_fd, 1);
+}
+
+bool drainer_ask_to_help(struct drainer *helper, struct drainer *other)
+{
+	if (!helper->real_time || !helper->pinned || !other->real_time || !other->pinned ||
+	    is_behind(helper->shared) || ring_fill(helper->rings[RING_SAMPLES]) ||
+	    !ring_fill(other->rings[RING_SAMPLES]))
+		return false;
+	helper->to_help = other;
+	return true;
 }
 
 void drainer_join(struct drainer *drainer)

@@ -57,10 +57,12 @@ struct drainer {
 	int cpu;
 	int wake_fd;
 	bool started;
-	bool pinned;
+	atomic_bool pinned;
 	bool real_time;
 	pthread_t thread;
 	uint64_t dropped; /* records for which the backlog had no room, not yet reported */
+	atomic_bool draining; /* held by whichever drainer is at these rings and backlogs */
+	struct drainer *_Atomic to_help;
 	_Atomic uint64_t drained_ns; /* every earlier record is in the backlogs */
 	_Atomic uint64_t paused_until_ns; /* of handled_ns; 0 while no thread is paused */
 };
@@ -69,6 +71,12 @@ struct drainer {
 int drainer_start(struct drainer *drainer, struct error *err);
 
 void drainer_wake(struct drainer *drainer);
+
+/*
+ * Copying on the target's CPU takes time from the target. If the helper's CPU makes no samples and
+ * the other's does, has the helper drain those when it is next woken, and returns true.
+ */
+bool drainer_ask_to_help(struct drainer *helper, struct drainer *other);
 
 /* With `stopping` set, waits for its last pass. */
 void drainer_join(struct drainer *drainer);

@@ -2,6 +2,7 @@
 #include "capture/feed.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 
 #include "util/cleanup.h"
@@ -17,7 +18,6 @@
 #define TASK_BACKLOG_BYTES (32 * MIB) /* what is left for task records when samples are lost */
 #define MERGE_SLICE_NS (50 * NS_PER_MS)
 /* Samples are cheapest to copy while still in the cache, but each merge wakes every CPU. */
-#define WAKEUP_MAX_BYTES (1 * MIB)
 #define MERGE_INTERVAL_MIN_NS (500 * NS_PER_US)
 #define MERGE_INTERVAL_PER_CPU_NS (50 * NS_PER_US)
 
@@ -64,8 +64,7 @@ static int open_rings(struct feed *feed, size_t size, struct error *err)
 	for (size_t i = 0; !result && i < feed->count; i++) {
 		struct drainer *drainer = &feed->drainers[i];
 
-		result = ring_open(drainer->cpu, size,
-				   MIN(size / WAKEUPS_PER_RING, WAKEUP_MAX_BYTES),
+		result = ring_open(drainer->cpu, size, size / WAKEUPS_PER_RING,
 				   &drainer->rings[RING_SAMPLES], err)
 				 ?: ring_open(drainer->cpu, task_size, 1,
 					      &drainer->rings[RING_TASKS], err);
@@ -183,6 +182,25 @@ size_t feed_room(const struct feed *feed)
 	return (feed->ring_bytes - MIN(fullest, feed->ring_bytes)) / SAMPLE_BYTES;
 }
 
+/* This thread is about to sleep, so its CPU's drainer can relieve that of a busy CPU. */
+static void wake_drainers(struct feed *feed)
+{
+	struct drainer *local = NULL, *relieved = NULL;
+	int cpu = sched_getcpu();
+
+	for (size_t i = 0; i < feed->count; i++)
+		if (feed->drainers[i].cpu == cpu)
+			local = &feed->drainers[i];
+	for (size_t i = 0; local && !relieved && i < feed->count; i++)
+		if (drainer_ask_to_help(local, &feed->drainers[i]))
+			relieved = &feed->drainers[i];
+	for (size_t i = 0; (relieved || feed->records_wait) && i < feed->count; i++)
+		if (&feed->drainers[i] != relieved && &feed->drainers[i] != local)
+			drainer_wake(&feed->drainers[i]);
+	if (local && (relieved || feed->records_wait))
+		drainer_wake(local);
+}
+
 void feed_wait(struct feed *feed)
 {
 	struct pollfd progress = { .fd = feed->shared.progress_fd, .events = POLLIN };
@@ -194,8 +212,7 @@ void feed_wait(struct feed *feed)
 		return;
 	if (since_last_ns < interval_ns)
 		nanosleep(&(struct timespec){ .tv_nsec = interval_ns - since_last_ns }, NULL);
-	for (size_t i = 0; feed->records_wait && i < feed->count; i++)
-		drainer_wake(&feed->drainers[i]);
+	wake_drainers(feed);
 	poll(&progress, 1, MERGE_SLICE_NS / NS_PER_MS);
 	eventfd_read(progress.fd, &ignored);
 	feed->last_wait_ns = clock_now_ns();

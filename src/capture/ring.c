@@ -14,11 +14,15 @@
 
 #include "util/cleanup.h"
 
+enum {
+	CONSUMPTIONS_PER_RING = 16
+};
+
 struct ring {
 	struct perf_evlist *events;
 	struct perf_mmap *map;
 	int fd;
-	bool reading;
+	size_t unconsumed; /* bytes handed out that the kernel may not yet reuse */
 	const uint8_t *_Atomic data; /* where the first record was found */
 	size_t size;
 	size_t position;
@@ -164,16 +168,20 @@ size_t ring_fill(const struct ring *ring)
 
 bool ring_next(struct ring *ring, struct cursor *record)
 {
-	if (ring->reading)
-		perf_mmap__consume(ring->map);
-	else if (perf_mmap__read_init(ring->map))
+	if (!ring->unconsumed && perf_mmap__read_init(ring->map))
 		return false;
+	/* Seldom, because the writer shares the cache line that this changes. */
+	if (ring->unconsumed >= ring->size / CONSUMPTIONS_PER_RING) {
+		perf_mmap__consume(ring->map);
+		ring->unconsumed = 0;
+	}
 
 	const uint8_t *bytes = (const uint8_t *)perf_mmap__read_event(ring->map);
 	struct perf_event_header header;
 
-	ring->reading = bytes;
 	if (!bytes) {
+		perf_mmap__consume(ring->map);
+		ring->unconsumed = 0;
 		perf_mmap__read_done(ring->map);
 		return false;
 	}
@@ -190,6 +198,7 @@ bool ring_next(struct ring *ring, struct cursor *record)
 		bytes = ring->joined;
 	}
 	ring->position = (ring->position + header.size) & (ring->size - 1);
+	ring->unconsumed += header.size;
 	*record = cursor_over(bytes, header.size);
 	return true;
 }
