@@ -28,6 +28,7 @@ struct pending_call {
 	bool bypassed; /* the thread has since made a call outside this one */
 	bool released_early;
 	bool has_stored_block;
+	bool stored_it_itself; /* and not by way of another probed call */
 	uint64_t stored_block;
 	uint64_t inner_block; /* the latest that an internal call obtained for it */
 	uint64_t inner_size;
@@ -308,6 +309,8 @@ void pairing_store(struct pairing *pairing, struct caller caller, uint64_t block
 		return;
 	vector_for_each(pending, &thread->pending) {
 		pending->has_stored_block = true;
+		pending->stored_it_itself =
+			pending == &thread->pending.items[thread->pending.count - 1];
 		pending->stored_block = block;
 	}
 }
@@ -383,7 +386,9 @@ static int finish(struct scene *scene, size_t index, uint64_t returned)
 	uint64_t block = returned;
 
 	if (pending.call.result_is_stored) {
-		bool succeeded = (uint32_t)returned == 0;
+		/* A user's function may return nothing, or true for success. */
+		bool succeeded = (uint32_t)returned == 0 ||
+				 (pending.stored_it_itself && pending.stored_block);
 
 		block = !succeeded		   ? 0
 			: pending.has_stored_block ? pending.stored_block

@@ -40,7 +40,7 @@ enum site_role {
 struct probe_site {
 	enum site_role role;
 	enum call_kind call;
-	/* The call has an `out` parameter, and returns an int: 0 on success. */
+	/* The call has an `out` parameter. It succeeds if it stores a block or returns 0. */
 	bool result_is_stored;
 	/* No call is abandoned, so a second entry with the same stack pointer is a tail call. */
 	bool always_returns;

@@ -19,6 +19,8 @@ void *pool_resize(struct pool *pool, void *block, size_t nbytes);
 void pool_free(struct pool *pool, void *block);
 void *pool_weighted(struct pool *pool, double weight, unsigned int narrow);
 int pool_get(struct pool *pool, void **result, size_t nbytes);
+_Bool pool_try(struct pool *pool, void **result, size_t nbytes);
+void pool_fill(struct pool *pool, void **result, size_t nbytes);
 void *pool_large(struct pool *pool, size_t nbytes);
 void *pool_delegate(void *(*other)(size_t), size_t nbytes);
 
@@ -63,6 +65,17 @@ FRAME int pool_get(struct pool *pool, void **result, size_t nbytes)
 	return 0;
 }
 
+FRAME _Bool pool_try(struct pool *pool, void **result, size_t nbytes)
+{
+	*result = pool_alloc(pool, nbytes);
+	return *result;
+}
+
+FRAME void pool_fill(struct pool *pool, void **result, size_t nbytes)
+{
+	*result = pool_alloc(pool, nbytes);
+}
+
 /* Optimised, these two end in a jump. */
 __attribute__((noinline)) void *pool_large(struct pool *pool, size_t nbytes)
 {
@@ -90,6 +103,14 @@ static FRAME void site_plain(void)
 	pool_resize(&pool, pool_calloc(&pool, 10, 20), 300);
 	with_high_bits(&pool, 1.5, KEEP(~(size_t)0xffffffff | 400));
 	pool_get(&pool, &block, 500);
+}
+
+static FRAME void site_stored(void)
+{
+	void *block;
+
+	pool_try(&pool, &block, 10);
+	pool_fill(&pool, &block, 20);
 }
 
 static FRAME void site_large(void)
@@ -151,6 +172,7 @@ static FRAME void leave_calls_open(void)
 int main(int argc, char **argv)
 {
 	site_plain();
+	site_stored();
 	site_large();
 	site_delegate();
 	if (argc > 1)

@@ -40,6 +40,11 @@ class ProbeFiles(harness.Case):
         self.assertEqual((chunk["bytes"], chunk["truncated"]), (1 << 20, False))
         self.assertEqual(figures(report, "site_large"), (1, 7000, 7000))
 
+    def test_stored_block_counts_whatever_the_function_returns(self):
+        report = self.run_with("[pool]\nalloc = pool_try(_, out, size)\n"
+                               "alloc = pool_fill(_, out, size)\n", self.compile("probe_pool.c"))
+        self.assertEqual(figures(report, "site_stored"), (2, 30, 30))
+
     def build_with_library(self):
         library = self.compile("probe_pool.c", "-DPOOL_ONLY", "-shared", "-fPIC", name="libpool.so.1")
         return self.compile("probe_pool.c", "-DUSER_ONLY", library)
