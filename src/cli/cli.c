@@ -61,3 +61,15 @@ int cli_other_option(const struct command *command, int option, char **argv)
 		return cli_usage_error(command, "unknown option '-%c'", optopt);
 	return cli_usage_error(command, "unknown option '%s'", word);
 }
+
+int cli_expect_no_options(const struct command *command, int argc, char **argv)
+{
+	static const struct option known[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
+	int option = getopt_long(argc, argv, ":h", known, NULL);
+
+	if (option != -1)
+		return cli_other_option(command, option, argv);
+	if (optind < argc)
+		return cli_usage_error(command, "unexpected argument '%s'", argv[optind]);
+	return -1;
+}

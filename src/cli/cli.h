@@ -35,4 +35,7 @@ int cli_usage_error(const struct command *command, const char *format, ...) PRIN
  */
 int cli_other_option(const struct command *command, int option, char **argv);
 
+/* For a command that takes --help alone. Returns -1 to go on, or else the exit status. */
+int cli_expect_no_options(const struct command *command, int argc, char **argv);
+
 #endif

@@ -5,7 +5,6 @@
 #include <sys/utsname.h>
 
 #include "cli/commands.h"
-#include "cli/no_options.h"
 #include "elf/binary.h"
 #include "elf/libcs.h"
 #include "probe/ownership.h"
@@ -179,7 +178,7 @@ static void check_libcs(struct doctor *doctor, struct libcs *libcs)
 static bool covers(const struct publication *publication, const struct libc *libc)
 {
 	vector_for_each(file, &publication->files) {
-		if (memcmp(&file->version.id, &libc->id, sizeof(libc->id)) == 0)
+		if (file_id_equal(file->version.id, libc->id))
 			return true;
 	}
 	return false;

@@ -79,7 +79,7 @@ static bool leads_to_memprobe(const char *path)
 	if (target && strcmp(text_file_name(target), PACKAGE_NAME) == 0)
 		return true;
 	if (!file_identify(own, &own_id) && !file_identify(other, &other_id) &&
-	    own_id.device == other_id.device && own_id.inode == other_id.inode)
+	    file_id_equal(own_id, other_id))
 		return true;
 	return file_read(path, MAX_WRAPPER_SIZE, &script, NULL) >= 0 &&
 	       (strstr(script, PACKAGE_NAME " perf") || strstr(script, PACKAGE_NAME "\" perf") ||

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/commands.h"
-#include "cli/no_options.h"
 #include "probe/installation.h"
 
 static int run(int argc, char **argv)

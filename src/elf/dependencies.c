@@ -69,7 +69,7 @@ static int load(void *context, const char *path)
 	    (walk->objects.count && file->arch != walk->objects.items[0].file->arch))
 		return 0;
 	vector_for_each(object, &walk->objects) {
-		if (object->id.device == id.device && object->id.inode == id.inode)
+		if (file_id_equal(object->id, id))
 			return FOUND;
 	}
 

@@ -32,7 +32,7 @@ static int add(struct libcs *libcs, int root, const char *path)
 	if (result)
 		return result;
 	vector_for_each(known, &libcs->list) {
-		if (known->id.device == libc.id.device && known->id.inode == libc.id.inode)
+		if (file_id_equal(known->id, libc.id))
 			return 0;
 	}
 

@@ -12,14 +12,6 @@
 #include "util/cleanup.h"
 #include "util/file.h"
 
-struct descriptor_path descriptor_path(int fd)
-{
-	struct descriptor_path path;
-
-	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
-	return path;
-}
-
 static int locate(int root, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };

@@ -24,10 +24,4 @@ int root_read(int root, const char *path, size_t limit, char **text, size_t *siz
 int root_glob(int root, const char *pattern, int (*visit)(void *context, const char *path),
 	      void *context);
 
-/* A path that opens what the descriptor has open, for as long as it does. */
-struct descriptor_path {
-	char text[32];
-};
-struct descriptor_path descriptor_path(int fd);
-
 #endif

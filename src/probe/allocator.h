@@ -81,9 +81,6 @@ int definitions_parse(struct definitions *definitions, const char *source, const
 int signature_parse(struct function_definition *function, const char *text,
 		    struct interner *strings, struct error *err);
 
-/* A copy that lasts as long as the interner, or NULL. */
-const char *keep_string(struct interner *strings, const char *text, size_t length);
-
 void allocator_fini(struct allocator *allocator);
 
 /* Whether `library` and `exclude` let the allocator apply to a file. `own_name` may be NULL. */

@@ -8,15 +8,6 @@
 
 #define MAX_FILE_SIZE MIB
 
-const char *keep_string(struct interner *strings, const char *text, size_t length)
-{
-	uint32_t index;
-
-	if (interner_add(strings, text, length, &index))
-		return NULL;
-	return interner_get(strings, index)->bytes;
-}
-
 int definitions_new(struct definitions **result, struct error *err)
 {
 	CLEANUP(definitions_free) struct definitions *definitions = calloc(1, sizeof(*definitions));

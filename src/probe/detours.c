@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "probe/allocator.h"
-
 enum {
 	/* Each holds a descriptor. Programs load their basic libraries first. */
 	MAX_LIBRARIES = 256
@@ -22,7 +20,7 @@ void detours_fini(struct detours *detours)
 
 static const char *keep(struct detours *detours, const char *text)
 {
-	return keep_string(&detours->strings, text, strlen(text));
+	return interner_keep(&detours->strings, text, strlen(text));
 }
 
 int detours_add(struct detours *detours, const char *callee, const struct probe_site *site)

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "elf/root.h"
 #include "probe/ownership.h"
 #include "probe/publication.h"
 #include "util/text.h"

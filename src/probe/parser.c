@@ -105,7 +105,7 @@ static int start_section(struct parser *parser, const char *name)
 	name += strspn(name, " \t");
 	for (length = strlen(name); length && strchr(" \t", name[length - 1]);)
 		length--;
-	allocator.name = keep_string(&definitions->strings, name, length);
+	allocator.name = interner_keep(&definitions->strings, name, length);
 	if (!allocator.name || vector_push(&definitions->allocators, allocator))
 		return error_no_memory(parser->err);
 	parser->section_pending = false;
@@ -140,7 +140,7 @@ static int add_words(struct parser *parser, struct words *words, const char *val
 
 	for (const char *at = value; *(at += strspn(at, separators));) {
 		size_t length = strcspn(at, separators);
-		const char *word = keep_string(&parser->definitions->strings, at, length);
+		const char *word = interner_keep(&parser->definitions->strings, at, length);
 
 		if (words->list.count >= MAX_WORDS)
 			return error_explain(parser->err, E2BIG, "a key may list at most %d words",
@@ -170,7 +170,7 @@ static int set_heap(struct parser *parser, struct allocator *allocator, const ch
 		return error_explain(parser->err, EINVAL, "the heap 'mmap' is kept for --mmap");
 	if (strcasecmp(name, "malloc") == 0)
 		name = "malloc";
-	allocator->heap = keep_string(&parser->definitions->strings, name, strlen(name));
+	allocator->heap = interner_keep(&parser->definitions->strings, name, strlen(name));
 	return allocator->heap ? 0 : error_no_memory(parser->err);
 }
 
@@ -293,7 +293,7 @@ int definitions_parse(struct definitions *definitions, const char *source, const
 	CLEANUP(free) char *plain = without_marks(text);
 	struct parser parser = {
 		.definitions = definitions,
-		.blank = { .source = keep_string(&definitions->strings, source, strlen(source)),
+		.blank = { .source = interner_keep(&definitions->strings, source, strlen(source)),
 			   .built_in = built_in },
 		.rest = plain,
 		.err = err,

@@ -64,7 +64,7 @@ PRINTF_LIKE(3) static int warn(struct plan *plan, bool incomplete, const char *f
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 
-	struct plan_warning warning = { keep_string(&plan->strings, text, strlen(text)),
+	struct plan_warning warning = { interner_keep(&plan->strings, text, strlen(text)),
 					incomplete };
 
 	return warning.text ? vector_push(&plan->warnings, warning) : -ENOMEM;
@@ -120,7 +120,7 @@ static const char *keep_name(struct plan *plan, const struct symbol *symbol)
 	struct function_name name;
 
 	function_name_from_symbol(&name, symbol->name);
-	return keep_string(&plan->strings, name.text, strlen(name.text));
+	return interner_keep(&plan->strings, name.text, strlen(name.text));
 }
 
 static int adopt(struct plan *plan, struct placement *placement, const char *name, int fd)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 
-#include "elf/root.h"
 #include "probe/fused.h"
 #include "probe/ownership.h"
 #include "probe/placement.h"
@@ -80,8 +79,8 @@ int probe_set_add_site(struct probe_set *set, const struct probe_site *site)
 	struct interner *strings = &whole(set)->strings;
 	struct probe_site copy = *site;
 
-	copy.heap = keep_string(strings, site->heap, strlen(site->heap));
-	copy.function = keep_string(strings, site->function, strlen(site->function));
+	copy.heap = interner_keep(strings, site->heap, strlen(site->heap));
+	copy.function = interner_keep(strings, site->function, strlen(site->function));
 	return copy.heap && copy.function ? vector_push(&set->sites, copy) : -ENOMEM;
 }
 
@@ -91,7 +90,7 @@ static int add_file(struct probe_set *set, int fd)
 	int result = file_identify(fd, &id);
 
 	vector_for_each(known, &set->files) {
-		if (!result && known->device == id.device && known->inode == id.inode)
+		if (!result && file_id_equal(*known, id))
 			return 0;
 	}
 	return result ?: vector_push(&set->files, id);

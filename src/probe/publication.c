@@ -4,7 +4,6 @@
 
 #include <sys/stat.h>
 
-#include "probe/allocator.h"
 #include "util/clock.h"
 #include "util/cursor.h"
 #include "util/units.h"
@@ -22,7 +21,7 @@ void publication_fini(struct publication *publication)
 
 static const char *keep(struct publication *publication, const char *text)
 {
-	return keep_string(&publication->strings, text, strlen(text));
+	return interner_keep(&publication->strings, text, strlen(text));
 }
 
 int publication_init(struct publication *publication, const char *group, struct error *err)

@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <sys/stat.h>
 
-#include "elf/root.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/output_file.h"

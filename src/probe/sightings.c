@@ -142,7 +142,7 @@ static int suggest(struct sightings *sightings, struct sighting *sighting,
 	}
 	memmove(&best[at + 1], &best[at], (MAX_SUGGESTIONS - at - 1) * sizeof(*best));
 	best[at].distance = distance;
-	best[at].name = keep_string(&sightings->strings, name.text, strlen(name.text));
+	best[at].name = interner_keep(&sightings->strings, name.text, strlen(name.text));
 	return best[at].name ? 0 : -ENOMEM;
 }
 
@@ -158,7 +158,7 @@ static int look_for(struct sightings *sightings, struct sighting *sighting,
 			continue;
 		sighting->found = accepted;
 		sighting->found_elsewhere =
-			keep_string(&sightings->strings, file_name, strlen(file_name));
+			interner_keep(&sightings->strings, file_name, strlen(file_name));
 		return 0;
 	}
 	vector_for_each(symbol, &binary->symbols.list) {

@@ -73,7 +73,7 @@ static int parse_argument(struct function_definition *function, char *text, unsi
 	parameter = trim(parameter);
 	if (!is_name(parameter, "_$"))
 		return error_explain(err, EINVAL, "expected a parameter's name after '%s='", word);
-	argument->parameter = keep_string(strings, parameter, strlen(parameter));
+	argument->parameter = interner_keep(strings, parameter, strlen(parameter));
 	return argument->parameter ? 0 : error_no_memory(err);
 }
 
@@ -114,7 +114,7 @@ int signature_parse(struct function_definition *function, const char *text,
 		return error_remedy(err, "write it like this: alloc = pool_alloc(_, size)");
 	}
 	*end = '\0';
-	function->symbol = keep_string(strings, symbol, strlen(symbol));
+	function->symbol = interner_keep(strings, symbol, strlen(symbol));
 	if (!function->symbol)
 		return error_no_memory(err);
 	if (!*trim(list))

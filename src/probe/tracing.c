@@ -7,7 +7,6 @@
 #include <string.h>
 #include <tracefs.h>
 
-#include "probe/allocator.h"
 #include "probe/probe_set.h"
 #include "util/macros.h"
 
@@ -25,7 +24,7 @@ int uprobes_add(struct uprobes *uprobes, const struct uprobe *uprobe)
 	const char **strings[] = { &copy.group, &copy.event, &copy.path, &copy.arguments };
 
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
-		*strings[i] = keep_string(&uprobes->strings, *strings[i], strlen(*strings[i]));
+		*strings[i] = interner_keep(&uprobes->strings, *strings[i], strlen(*strings[i]));
 		if (!*strings[i])
 			return -ENOMEM;
 	}

@@ -7,19 +7,25 @@
 #include "util/buffer.h"
 #include "util/cleanup.h"
 
+struct descriptor_path descriptor_path(int fd)
+{
+	struct descriptor_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}
+
 int file_open_regular(const char *path)
 {
 	CLEANUP(close) int handle = open(path, O_PATH | O_CLOEXEC);
-	char reopened[32];
 	struct stat status;
 
 	if (handle < 0 || fstat(handle, &status))
 		return -errno;
 	if (!S_ISREG(status.st_mode))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
-	snprintf(reopened, sizeof(reopened), "/proc/self/fd/%d", handle);
 
-	int fd = open(reopened, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = open(descriptor_path(handle).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	return fd < 0 ? -errno : fd;
 }

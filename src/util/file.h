@@ -4,6 +4,7 @@
 
 /* All of these return a negative errno on failure. */
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,6 +13,17 @@ struct file_id {
 	uint64_t device;
 	uint64_t inode;
 };
+
+static inline bool file_id_equal(struct file_id a, struct file_id b)
+{
+	return a.device == b.device && a.inode == b.inode;
+}
+
+/* A path that opens what the descriptor has open, for as long as it does. */
+struct descriptor_path {
+	char text[32];
+};
+struct descriptor_path descriptor_path(int fd);
 
 /*
  * Opens an untrusted path for reading and returns the descriptor. Anything but a regular file

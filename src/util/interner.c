@@ -64,3 +64,12 @@ int interner_add(struct interner *interner, const void *bytes, size_t size, uint
 	*index = *slot = count;
 	return 0;
 }
+
+const char *interner_keep(struct interner *interner, const char *text, size_t length)
+{
+	uint32_t index;
+
+	if (interner_add(interner, text, length, &index))
+		return NULL;
+	return interner_get(interner, index)->bytes;
+}

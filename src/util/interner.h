@@ -25,6 +25,9 @@ void interner_fini(struct interner *interner);
 /* Finds the bytes or adds a copy. Returns 0 or -ENOMEM. */
 int interner_add(struct interner *interner, const void *bytes, size_t size, uint32_t *index);
 
+/* A copy of the text that lasts as long as the interner, or NULL without memory. */
+const char *interner_keep(struct interner *interner, const char *text, size_t length);
+
 bool interner_find(const struct interner *interner, const void *bytes, size_t size,
 		   uint32_t *index);
 
