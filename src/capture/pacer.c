@@ -229,8 +229,12 @@ static void set_allowance(struct paced_thread *thread, uint64_t allowance)
 
 static bool is_over(const struct turn *turn, const struct paced_thread *thread, uint64_t now_ns)
 {
-	return now_ns - turn->started_ns > TURN_NS &&
-	       (cpu_time(thread) - turn->cpu_ns > TURN_NS || !procfs_is_runnable(turn->tid));
+	struct procfs_activity activity;
+
+	if (now_ns - turn->started_ns <= TURN_NS)
+		return false;
+	return cpu_time(thread) - turn->cpu_ns > TURN_NS ||
+	       !procfs_activity(turn->tid, &activity) || activity.state != 'R';
 }
 
 /* How many samples may come before the next stops: those of the turns, and the reserve. */

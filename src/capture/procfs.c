@@ -47,28 +47,23 @@ int procfs_status(uint32_t tid, struct procfs_status *status)
 	return 0;
 }
 
-static bool read_state(uint32_t tid, char *state, unsigned int *flags)
+bool procfs_activity(uint32_t tid, struct procfs_activity *activity)
 {
 	CLEANUP(free) char *text = NULL;
 	const char *after_name = read_entry(tid, "stat", &text) ? NULL : strrchr(text, ')');
+	unsigned int flags;
 
-	return after_name && sscanf(after_name, ") %c %*d %*d %*d %*d %*d %u", state, flags) == 2;
+	return after_name &&
+	       sscanf(after_name, ") %c %*d %*d %*d %*d %*d %u %*u %*u %*u %*u %" SCNu64,
+		      &activity->state, &flags, &activity->user_ticks) == 3 &&
+	       !(flags & KERNEL_PF_EXITING);
 }
 
 bool procfs_is_running(uint32_t tid)
 {
-	unsigned int flags;
-	char state;
+	struct procfs_activity ignored;
 
-	return read_state(tid, &state, &flags) && !(flags & KERNEL_PF_EXITING);
-}
-
-bool procfs_is_runnable(uint32_t tid)
-{
-	unsigned int flags;
-	char state;
-
-	return read_state(tid, &state, &flags) && state == 'R';
+	return procfs_activity(tid, &ignored);
 }
 
 bool procfs_has_random_layout(uint32_t tid)

@@ -17,11 +17,14 @@ struct procfs_status {
 
 int procfs_status(uint32_t tid, struct procfs_status *status);
 
-/* False once the thread has begun to exit. */
-bool procfs_is_running(uint32_t tid);
+struct procfs_activity {
+	char state; /* as ps shows it */
+	uint64_t user_ticks;
+};
 
-/* Whether it is on a CPU or waiting for one. */
-bool procfs_is_runnable(uint32_t tid);
+/* These two are false once the thread has begun to exit. */
+bool procfs_activity(uint32_t tid, struct procfs_activity *activity);
+bool procfs_is_running(uint32_t tid);
 
 /* Whether its stacks lie at random addresses. */
 bool procfs_has_random_layout(uint32_t tid);

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
+#include "capture/coverage.h"
 #include "capture/openings.h"
 #include "capture/procfs.h"
 #include "util/clock.h"
@@ -16,22 +17,15 @@ enum {
 	COMPARED_RAW_BYTES = 64,
 };
 
-/* Adding a tap is a step, and so is reopening one. A task needs each tap's latest. */
+/* A task needs each tap's latest step: see coverage.h. */
 struct entry {
 	struct tap tap;
 	size_t step;
 };
 
-/* Steps taken on tasks that were running, which their children of that time did not inherit. */
-struct coverage {
-	size_t first_step;
-	size_t step_count;
-	uint64_t opened_ns;
-};
-
-/* The sample last taken from one CPU. */
+/* The sample last taken from one thread. */
 struct last_sample {
-	uint32_t tid;
+	size_t cpu_index;
 	uint32_t tap;
 	uint64_t id;
 	uint8_t raw[COMPARED_RAW_BYTES];
@@ -45,20 +39,17 @@ struct taps {
 	VECTOR(struct entry) entries;
 	size_t step_count;
 	struct openings openings;
-	struct hash_table coverage; /* by tid */
-	struct coverage overall; /* for threads that ended or were not yet known */
-	uint64_t settled_ns; /* no descriptor has been opened or closed since */
+	struct coverage coverage;
+	uint64_t closed_ns;
 	bool retiring;
 	bool stopped;
-	uint64_t merged_ns;
 	uint64_t received_samples;
-	struct last_sample last_samples[];
+	struct hash_table last_samples; /* by tid */
 };
 
 struct taps *taps_new(struct feed *feed, enum tap_scope scope, int cgroup_folder)
 {
-	struct taps *taps =
-		calloc(1, sizeof(*taps) + feed_cpu_count(feed) * sizeof(struct last_sample));
+	struct taps *taps = calloc(1, sizeof(*taps));
 
 	if (!taps)
 		return NULL;
@@ -66,7 +57,8 @@ struct taps *taps_new(struct feed *feed, enum tap_scope scope, int cgroup_folder
 	taps->scope = scope;
 	taps->cgroup_folder = cgroup_folder;
 	taps->openings = OPENINGS_EMPTY;
-	taps->coverage = HASH_TABLE_OF(struct coverage);
+	taps->coverage = COVERAGE_EMPTY;
+	taps->last_samples = HASH_TABLE_OF(struct last_sample);
 	return taps;
 }
 
@@ -88,7 +80,8 @@ void taps_free(struct taps *taps)
 		return;
 	openings_fini(&taps->openings);
 	vector_fini(&taps->entries);
-	hash_table_fini(&taps->coverage);
+	coverage_fini(&taps->coverage);
+	hash_table_fini(&taps->last_samples);
 	free(taps);
 }
 
@@ -218,29 +211,17 @@ static int hold_in_place(struct taps *taps, uint32_t tid, bool has_taps)
 	return result || !taps->anchors ? result : anchors_hold(taps->anchors, tid);
 }
 
-/* Steps older than what has been merged no longer matter: those forks have been followed. */
-static void note_steps(struct taps *taps, struct coverage *coverage, size_t first_step)
-{
-	if (coverage->opened_ns <= taps->merged_ns)
-		coverage->first_step = first_step;
-	coverage->step_count = taps->step_count;
-	coverage->opened_ns = taps->settled_ns = clock_now_ns();
-}
-
 /* Takes the steps from `first` on that the thread lacks. Returns 1 if there were any. */
 static int cover_thread(struct taps *taps, uint32_t tid, size_t first, bool at_exec)
 {
-	struct coverage *coverage = hash_table_insert(&taps->coverage, tid, NULL);
-
-	if (!coverage)
-		return -ENOMEM;
-	first = MAX(first, coverage->step_count);
-	if (first == taps->step_count || taps->stopped)
+	first = MAX(first, coverage_steps_of(&taps->coverage, tid));
+	if (first >= taps->step_count || taps->stopped)
 		return 0;
 
 	int result = hold_in_place(taps, tid, first) ?: take_steps(taps, first, tid, at_exec);
 
-	note_steps(taps, coverage, first);
+	if (coverage_note_thread(&taps->coverage, tid, first, taps->step_count, at_exec))
+		return -ENOMEM;
 	return result == -ESRCH ? 0 : result ?: 1;
 }
 
@@ -279,13 +260,13 @@ static int cover_process(struct taps *taps, uint32_t pid, bool at_exec, struct e
 		int result = procfs_threads(pid, &tids);
 
 		if (result && result != -ENOENT && result != -ESRCH)
-			return explain(taps, result, taps->coverage.count + 1, err);
+			return explain(taps, result, taps->coverage.threads.count + 1, err);
 		settled = true;
 		vector_for_each(tid, &tids) {
-			result = cover_thread(taps, *tid, taps->overall.step_count, at_exec);
+			result = cover_thread(taps, *tid, taps->coverage.overall.count, at_exec);
 			if (result < 0)
-				return explain(taps, result, MAX(tids.count, taps->coverage.count),
-					       err);
+				return explain(taps, result,
+					       MAX(tids.count, taps->coverage.threads.count), err);
 			settled &= !result;
 		}
 	}
@@ -300,15 +281,16 @@ int taps_open(struct taps *taps, const pid_list *pids, bool at_exec, struct erro
 		vector_for_each(pid, pids)
 			result = result ?: cover_process(taps, *pid, at_exec, err);
 	} else {
-		result = take_steps(taps, taps->overall.step_count,
+		result = take_steps(taps, taps->coverage.overall.count,
 				    taps->scope == TAP_CGROUP ? taps->cgroup_folder : -1, false);
 		if (result)
 			result = explain(taps, result, 1, err);
 	}
-	note_steps(taps, &taps->overall, taps->overall.step_count);
+	coverage_note_all(&taps->coverage, taps->step_count);
 	vector_for_each(entry, &taps->entries)
 		if (!result)
-			entry->tap.ready_ns = MIN(entry->tap.ready_ns, taps->overall.opened_ns);
+			entry->tap.ready_ns =
+				MIN(entry->tap.ready_ns, taps->coverage.overall.sure_ns);
 	return result;
 }
 
@@ -360,12 +342,13 @@ int taps_reopen(struct taps *taps, size_t index, const char *filter, const pid_l
 
 void taps_retire(struct taps *taps, uint64_t merged_ns)
 {
-	/* Until then a fork may yet turn up whose child has only the replaced descriptors. */
-	if (!taps->retiring || merged_ns <= taps->settled_ns)
+	/* Until then a child may yet turn up that has only the replaced descriptors. */
+	if (!coverage_is_whole(&taps->coverage, merged_ns) || !taps->retiring ||
+	    merged_ns <= taps->closed_ns)
 		return;
 	openings_forget_closed(&taps->openings);
 	openings_close(&taps->openings, OPENING_REPLACED);
-	taps->settled_ns = clock_now_ns();
+	taps->closed_ns = clock_now_ns();
 	taps->retiring = false;
 }
 
@@ -392,22 +375,19 @@ void taps_switch(struct taps *taps, const void *context, bool on)
 int taps_follow_fork(struct taps *taps, const struct task_record *fork, uint64_t time_ns,
 		     struct error *err)
 {
-	const struct coverage *creator = hash_table_find(&taps->coverage, fork->parent_tid);
-
-	taps->merged_ns = time_ns;
-	if (!creator || creator->step_count < taps->overall.step_count)
-		creator = &taps->overall;
-	if (taps->scope != TAP_THREADS || creator->opened_ns < time_ns)
+	if (taps->scope != TAP_THREADS)
 		return 0;
 
-	int result = cover_thread(taps, fork->tid, creator->first_step, false);
+	int result = cover_thread(taps, fork->tid,
+				  coverage_see_fork(&taps->coverage, fork, time_ns), false);
 
-	return result < 0 ? explain(taps, result, taps->coverage.count, err) : 0;
+	return result < 0 ? explain(taps, result, taps->coverage.threads.count, err) : 0;
 }
 
 void taps_follow_exit(struct taps *taps, uint32_t tid)
 {
-	hash_table_remove(&taps->coverage, tid);
+	coverage_see_exit(&taps->coverage, tid);
+	hash_table_remove(&taps->last_samples, tid);
 }
 
 bool taps_own_record(const struct taps *taps, const struct kernel_record *record)
@@ -419,15 +399,19 @@ bool taps_own_record(const struct taps *taps, const struct kernel_record *record
 	       openings_tap_of(&taps->openings, id) != NO_TAP;
 }
 
-/* The copies of one hit lie side by side in a ring, and differ only in their ids and times. */
-static bool is_copy(struct last_sample *last, uint32_t tap, const struct sample *sample)
+/* The copies of one hit follow one another, and differ only in their ids and times. */
+static bool is_copy(struct taps *taps, size_t cpu_index, uint32_t tap, const struct sample *sample)
 {
+	bool first;
+	struct last_sample *last = hash_table_insert(&taps->last_samples, sample->tid, &first);
 	size_t size = MIN(sample->raw.left, sizeof(last->raw));
 
-	if (last->tid == sample->tid && last->tap == tap && last->id != sample->id &&
+	if (!last)
+		return false;
+	if (!first && last->cpu_index == cpu_index && last->tap == tap && last->id != sample->id &&
 	    (!size || !memcmp(last->raw, sample->raw.at, size)))
 		return true;
-	last->tid = sample->tid;
+	last->cpu_index = cpu_index;
 	last->tap = tap;
 	last->id = sample->id;
 	if (size)
@@ -450,9 +434,10 @@ const struct tap *taps_identify(struct taps *taps, const struct fed_record *fed,
 	if (!sample_parse(fed->record.body, &tap->attr, sample))
 		return NULL;
 	taps->received_samples += samples_every_hit(tap);
-	taps->merged_ns = fed->time_ns;
-	return is_copy(&taps->last_samples[fed->cpu_index], index, sample) ||
-			       fed->time_ns < tap->ready_ns
-		       ? NULL
-		       : tap;
+	/* A system call's or a fault's sample could come from within a fork; a uprobe's cannot. */
+	if (tap->attr.exclude_kernel)
+		coverage_see_sample(&taps->coverage, sample->tid, fed->time_ns);
+	if (is_copy(taps, fed->cpu_index, index, sample) || fed->time_ns < tap->ready_ns)
+		return NULL;
+	return tap;
 }

@@ -86,7 +86,10 @@ int target_open_cgroup(const char *path, int *folder, struct error *err)
 	*folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (*folder >= 0 && faccessat(*folder, "cgroup.procs", R_OK, AT_EACCESS) == 0)
 		return 0;
-	error_set(err, errno, "cannot open '%s' as a cgroup", path);
+	if (*folder >= 0 && errno == ENOENT)
+		error_explain(err, ENOENT, "'%s' is not a cgroup", path);
+	else
+		error_set(err, errno, "cannot open the cgroup '%s'", path);
 	return error_remedy(
 		err, "name a folder under /sys/fs/cgroup; /proc/PID/cgroup shows a process's own");
 }

@@ -86,6 +86,10 @@ class FittedStackCopies(harness.Case):
             self.assertEqual(total_in(report, "descend", "unfreed_bytes"), 0)
             self.assertEqual((report["totals"]["failed"], report["quality"]["truncated_stacks"]), (0, 0))
 
+    def test_fork_that_is_under_way_while_the_taps_change(self):
+        report = self.profile(self.compile("slow_fork.c"))
+        self.assertEqual(total_in(report, "in_child", "allocations"), 12 * 50)
+
 
 class Family(harness.Case):
     def play(self, scene, *words):
@@ -250,6 +254,7 @@ class Ending(harness.Case):
         self.need_root()
         pid, terminal = pty.fork()
         if pid == 0:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
             os.execv(MEMPROBE, [MEMPROBE, "record", "-o", self.folder / "out", "sleep", "60"])
         self.addCleanup(os.close, terminal)
         shown = b""
