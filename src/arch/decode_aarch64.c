@@ -245,7 +245,8 @@ bool decode_aarch64(const struct decoder *decoder, struct cursor bytes, struct i
 	if (decode_control(word, out) || decode_hint(word, out))
 		return true;
 	if (!cs_disasm_iter(decoder->handle, &bytes.at, &bytes.left, &address, insn)) {
-		/* Results go to the lowest field, or for a compare-and-swap to the one at bit 16.
+		/*
+		 * Results go to the lowest field, or for a compare-and-swap to the one at bit 16.
 		 */
 		out->clobbered =
 			(REGISTER_BIT(field(word, 0, 5)) | REGISTER_BIT(field(word, 16, 5))) &

@@ -120,8 +120,10 @@ static const char *advance(struct search *search, uint64_t *address)
 			return "the function ends";
 		if (!code_decode(walk->code, *address, &instruction))
 			return "there is an unknown instruction";
-		/* A return may carry a probe of its own, and two at one address fire in no set
-		 * order. */
+		/*
+		 * A return may carry a probe of its own, and two at one address fire in no set
+		 * order.
+		 */
 		if (instruction.control == CONTROL_RETURN)
 			return "control leaves";
 		if (instruction.emulated)

@@ -24,7 +24,7 @@ struct allocators {
 	VECTOR(struct probed_set) sets;
 	const struct probe_set *installed; /* in `sets`, when we may not register our own */
 	bool closed; /* takes no more files */
-	bool found_any;
+	bool explained; /* an allocator was found, or the user knows why none was */
 	struct hash_table files; /* a set: probed files by identity, the others by version too */
 	pthread_mutex_t lock; /* of `settled` */
 	struct hash_table settled; /* inodes that no thread need wait for */
@@ -159,10 +159,12 @@ static int plan_file(struct allocators *allocators, int fd, const char *path, st
 	while (found >= 0 && !result &&
 	       (warning = plan_warning(allocators->plan, allocators->plan_warnings_given))) {
 		allocators->plan_warnings_given++;
+		allocators->explained |= warning->incomplete;
 		result = emit_warning(emitter, warning->incomplete, err, "%s", warning->text);
 	}
 	if (found <= 0 || result)
 		return result ?: found;
+	allocators->explained = true;
 	if (allocators->installed)
 		return emit_warning(
 			emitter, true, err,
@@ -193,7 +195,7 @@ int allocators_examine(struct allocators *allocators, int fd, const char *path, 
 
 	if (found < 0)
 		return found;
-	allocators->found_any |= found;
+	allocators->explained |= found;
 	if (!hash_table_insert(&allocators->files, found ? file_key(&status) : version_key, NULL) ||
 	    vector_push(&allocators->unsettled, status.st_ino))
 		return error_no_memory(err);
@@ -271,7 +273,7 @@ int allocators_finish(struct allocators *allocators, struct error *err)
 	for (size_t i = 0;
 	     !result && sightings_missing(allocators->plan_options.sightings, i, &missing); i++)
 		result = emit_warning(emitter, missing.code != ENOENT, err, "%s", missing.message);
-	if (result || allocators->found_any)
+	if (result || allocators->explained)
 		return result;
 	return emit_warning(
 		emitter, true, err,

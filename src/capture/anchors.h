@@ -22,7 +22,8 @@ int anchors_add_tracepoint(struct anchors *anchors, uint64_t id);
 /* Call it before the first event that will be inherited is opened. */
 void anchors_start(struct anchors *anchors);
 
-/* Anchors a thread that is about to get events, or has yet to run. Returns 0 or a negative errno.
+/*
+ * Anchors a thread that is about to get events, or has yet to run. Returns 0 or a negative errno.
  */
 int anchors_hold(struct anchors *anchors, uint32_t tid);
 

@@ -8,7 +8,7 @@
 #include "capture/census.h"
 #include "capture/cpu_watch.h"
 #include "capture/follower.h"
-#include "capture/memory_calls.h"
+#include "capture/memory/memory_calls.h"
 #include "capture/pacer.h"
 
 struct capture {

@@ -43,14 +43,17 @@ int coverage_note_thread(struct coverage *coverage, uint32_t tid, size_t first, 
 /* Every known thread now has `count` steps. */
 void coverage_note_all(struct coverage *coverage, size_t count);
 
-/* These three follow the stream. The first returns the first step that the child may lack, or
- * SIZE_MAX. */
+/*
+ * These three follow the stream. The first returns the first step that the child may lack, or
+ * SIZE_MAX.
+ */
 size_t coverage_see_fork(struct coverage *coverage, const struct task_record *fork,
 			 uint64_t time_ns);
 void coverage_see_sample(struct coverage *coverage, uint32_t tid, uint64_t time_ns);
 void coverage_see_exit(struct coverage *coverage, uint32_t tid);
 
-/* Whether no child that lacks a step can turn up any more. Looks at the doubtful threads in /proc.
+/*
+ * Whether no child that lacks a step can turn up any more. Looks at the doubtful threads in /proc.
  */
 bool coverage_is_whole(struct coverage *coverage, uint64_t merged_ns);
 

@@ -164,7 +164,8 @@ static int remove_thread(struct tasks *tasks, struct thread *thread, struct erro
 		       ?: emit(tasks->emitter, event, err);
 }
 
-/* Removes a process's threads but the one numbered `spared`, and what pairing knows of its heaps.
+/*
+ * Removes a process's threads but the one numbered `spared`, and what pairing knows of its heaps.
  */
 static int clear_process(struct tasks *tasks, struct process *process, uint32_t spared,
 			 struct error *err)

@@ -17,8 +17,7 @@ static void print_overview(FILE *out)
 	fputs("Usage: memprobe COMMAND [OPTION...]\n\nA heap profiler for programs as they are: no rebuild, preload or restart.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i])
-			fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nStart with 'sudo memprobe record PROGRAM'. 'memprobe COMMAND --help' lists a command's options.\n",
 	      out);
 }
@@ -26,7 +25,7 @@ static void print_overview(FILE *out)
 static const struct command *find_command(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i] && strcmp(commands[i]->name, name) == 0)
+		if (strcmp(commands[i]->name, name) == 0)
 			return commands[i];
 	cli_say("unknown command '%s'; 'memprobe --help' lists them", name);
 	return NULL;

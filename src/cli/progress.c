@@ -134,8 +134,11 @@ static void say_figures(const struct progress *progress, const struct tally_figu
 			units_bytes(totals->peak_bytes).text,
 			units_bytes(totals->unfreed_bytes).text);
 	} else if (!figures->other_allocations) {
-		cli_say("no allocator call was seen: the target made none, or has an allocator of its own");
-		cli_say("describe such an allocator with --probes, or try --mmap or --mode growth");
+		cli_say("no allocator call was seen%s",
+			figures->complete ? ": the target made none, or has an allocator of its own"
+					  : ", for the reason above");
+		if (figures->complete)
+			cli_say("describe such an allocator with --probes, or try --mmap or --mode growth");
 	}
 	if (figures->other_allocations)
 		cli_say("%s allocations in other heaps: see 'report --heap NAME'",

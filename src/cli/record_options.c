@@ -4,22 +4,17 @@
 #include <getopt.h>
 
 #include "cli/commands.h"
+#include "cli/session_options.h"
 #include "util/clock.h"
-#include "util/file.h"
-#include "util/macros.h"
 #include "util/units.h"
 
 #define SMALLEST_RING (64 * KIB)
 #define SHORTEST_PART_NS (100 * NS_PER_MS)
 
 enum {
-	OPTION_USER = 256,
-	OPTION_MODE,
-	OPTION_PROBES,
-	OPTION_MMAP,
+	OPTION_MMAP = 256,
 	OPTION_SWITCHES,
 	OPTION_RETURNS,
-	OPTION_DURATION,
 	OPTION_RING,
 	OPTION_SPLIT,
 	OPTION_WAIT_FOR,
@@ -27,20 +22,14 @@ enum {
 	OPTION_ALL,
 	OPTION_LIB,
 	OPTION_SYMBOLS,
-	OPTION_DEBUGINFOD,
 	OPTION_NO_PACING,
 };
 
 static const struct option long_options[] = {
-	{ "output", required_argument, NULL, 'o' },
-	{ "pid", required_argument, NULL, 'p' },
-	{ "user", required_argument, NULL, OPTION_USER },
-	{ "mode", required_argument, NULL, OPTION_MODE },
-	{ "probes", required_argument, NULL, OPTION_PROBES },
+	SESSION_LONG_OPTIONS,
 	{ "mmap", no_argument, NULL, OPTION_MMAP },
 	{ "switches", no_argument, NULL, OPTION_SWITCHES },
 	{ "returns", required_argument, NULL, OPTION_RETURNS },
-	{ "duration", required_argument, NULL, OPTION_DURATION },
 	{ "ring", required_argument, NULL, OPTION_RING },
 	{ "split", required_argument, NULL, OPTION_SPLIT },
 	{ "wait-for", required_argument, NULL, OPTION_WAIT_FOR },
@@ -48,9 +37,7 @@ static const struct option long_options[] = {
 	{ "all", no_argument, NULL, OPTION_ALL },
 	{ "lib", required_argument, NULL, OPTION_LIB },
 	{ "symbols", required_argument, NULL, OPTION_SYMBOLS },
-	{ "debuginfod", no_argument, NULL, OPTION_DEBUGINFOD },
 	{ "no-pacing", no_argument, NULL, OPTION_NO_PACING },
-	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
 
@@ -76,30 +63,20 @@ static int set_target(struct capture_options *options, enum target_kind target)
 
 static int need(bool valid, const char *option, const char *what)
 {
-	return valid ? STATUS_OK
-		     : cli_usage_error(&command_record, "%s takes %s, not '%s'", option, what,
-				       optarg);
+	return option_needs(&command_record, valid, option, what);
 }
 
 static int take_option(int option, struct session *session, struct destination_options *output)
 {
-	static const char *const modes[] = {
-		[MODE_EXACT] = "exact", [MODE_GROWTH] = "growth", NULL
-	};
 	static const char *const returns[] = { [RETURNS_AUTO] = "auto",
 					       [RETURNS_URETPROBE] = "uretprobe",
 					       [RETURNS_SITES] = "sites",
 					       NULL };
 	struct capture_options *options = &session->options;
 
+	if (option == 'p' && set_target(options, TARGET_PIDS))
+		return STATUS_USAGE;
 	switch (option) {
-	case 'o':
-		output->path = optarg;
-		return need(*optarg && strcmp(optarg, "-") != 0, "-o", "a file's name");
-	case 'p':
-		return set_target(options, TARGET_PIDS)
-			       ?: need(session_add_pids(session, optarg), "-p",
-				       "process numbers separated by commas");
 	case OPTION_WAIT_FOR:
 		options->awaited_name = optarg;
 		return set_target(options, TARGET_AWAITED)
@@ -109,28 +86,15 @@ static int take_option(int option, struct session *session, struct destination_o
 		return set_target(options, TARGET_CGROUP);
 	case OPTION_ALL:
 		return set_target(options, TARGET_MACHINE);
-	case OPTION_USER:
-		session->user = optarg;
-		return STATUS_OK;
-	case OPTION_MODE:
-		options->mode = choose(optarg, modes);
-		return need(choose(optarg, modes) >= 0, "--mode", "exact or growth");
 	case OPTION_RETURNS:
 		options->allocators.plan.returns = choose(optarg, returns);
 		return need(choose(optarg, returns) >= 0, "--returns", "auto, uretprobe or sites");
-	case OPTION_PROBES:
-		return need(!vector_push(&options->allocators.definition_files, optarg), "--probes",
-			    "fewer files");
 	case OPTION_LIB:
 		return need(!vector_push(&options->allocators.libraries, optarg), "--lib",
 			    "fewer files");
 	case OPTION_SYMBOLS:
 		options->allocators.plan.symbol_file = optarg;
 		return need(access(optarg, R_OK) == 0, "--symbols", "a file that can be read");
-	case OPTION_DURATION:
-		return need(units_parse_duration(optarg, &session->duration_ns) &&
-				    session->duration_ns,
-			    "--duration", "a number of seconds above 0");
 	case OPTION_SPLIT:
 		return need(units_parse_duration(optarg, &output->split_ns) &&
 				    output->split_ns >= SHORTEST_PART_NS,
@@ -149,8 +113,7 @@ static int take_option(int option, struct session *session, struct destination_o
 		options->switches = true;
 		return STATUS_OK;
 	default:
-		options->debuginfod = true;
-		return STATUS_OK;
+		return session_options_take(&command_record, option, session, output);
 	}
 }
 
@@ -181,8 +144,8 @@ bool record_options_parse(int argc, char **argv, struct session *session,
 	int option;
 
 	*status = STATUS_OK;
-	while (!*status &&
-	       (option = getopt_long(argc, argv, "+:ho:p:", long_options, NULL)) != -1) {
+	while (!*status && (option = getopt_long(argc, argv, SESSION_SHORT_OPTIONS, long_options,
+						 NULL)) != -1) {
 		if (option == 'h' || option == '?' || option == ':') {
 			*status = cli_other_option(&command_record, option, argv);
 			return false;

@@ -102,8 +102,7 @@ static void take_signal(struct session *session, const siginfo_t *info)
 	case SIGINT:
 	case SIGQUIT:
 	case SIGTERM:
-		/* The terminal signals the program too, and stays the program's if that survives.
-		 */
+		/* The terminal has signalled the program too, which may live on in it. */
 		if (info->si_code == SI_KERNEL)
 			stop_on(session, info->si_signo);
 		else

@@ -32,7 +32,8 @@ enum event_kind {
 };
 
 enum block_flag {
-	/* One half of a realloc. The release comes first; other threads' events may come between.
+	/*
+	 * One half of a realloc. The release comes first; other threads' events may come between.
 	 */
 	BLOCK_RESIZED = 1 << 0,
 	/* Allocated before this recording's first moment: live, but not a new allocation. */

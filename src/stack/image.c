@@ -9,7 +9,8 @@
 #include "util/text.h"
 
 enum {
-	/* How far the code at the entry point reaches: musl's in a program, glibc's in its loader.
+	/*
+	 * How far the code at the entry point reaches: musl's in a program, glibc's in its loader.
 	 */
 	PROGRAM_ENTRY_SIZE = 32,
 	LOADER_ENTRY_SIZE = 160,

@@ -15,7 +15,8 @@ struct code_mapping {
 struct address_space {
 	struct image_cache *cache;
 	VECTOR(struct code_mapping) mappings; /* in order, and disjoint */
-	/* Changes with the mappings, which retires their recent points. Copies share it. Never 0.
+	/*
+	 * Changes with the mappings, which retires their recent points. Copies share it. Never 0.
 	 */
 	uint64_t layout;
 };

@@ -9,7 +9,8 @@
 
 struct history_ring;
 
-/* Keeps up to `size` bytes of compressed events. The catalog must outlive it. NULL without memory.
+/*
+ * Keeps up to `size` bytes of compressed events. The catalog must outlive it. NULL without memory.
  */
 struct history_ring *history_ring_new(const struct catalog *catalog, uint64_t size);
 void history_ring_free(struct history_ring *ring);

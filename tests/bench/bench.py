@@ -137,14 +137,16 @@ def exact(options):
 
 
 def breakdown(options):
-    stages = {"native": CONTENDERS["native"], "traps": floor("traps"), "sample writing": floor("samples"),
-              "stack copy": floor("stacks"), "recorder": memprobe()}
+    contenders = {"native": CONTENDERS["native"], "memprobe": memprobe(),
+                  **{level: floor(level) for level in ("traps", "samples", "stacks")}}
+    stages = {"traps": ("native", "traps"), "sample writing": ("traps", "samples"),
+              "fitted stack copy and recorder": ("samples", "memprobe"), "unfitted stack copy alone": ("samples", "stacks")}
     rows = []
     for name, workload in options.workloads.items():
-        medians = [statistics.median(times) for times in race(stages, workload(".", 1), options.rounds).values()]
+        medians = {key: statistics.median(times) for key, times in race(contenders, workload(".", 1), options.rounds).items()}
         allocations = report()["totals"]["allocations"]
-        rows.append([name, *(f"{(after - before) * 1e6 / allocations:.2f}" for before, after in zip(medians, medians[1:]))])
-    table("Microseconds that each stage adds to an allocation", ["workload", *list(stages)[1:]], rows)
+        rows.append([name, *(f"{(medians[after] - medians[before]) * 1e6 / allocations:.2f}" for before, after in stages.values())])
+    table("Microseconds that each stage adds to an allocation", ["workload", *stages], rows)
 
 
 def watch_recorder(command):

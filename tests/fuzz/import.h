@@ -22,8 +22,10 @@ static inline int fuzz_import(typeof(import_perf_data) import, const uint8_t *da
 	struct perf_writer *writer =
 		perf_writer_new(output, "nothing", catalog,
 				&(struct perf_writer_options){ .form = PERF_FORM_PIPE });
-	/* Nothing lies beneath this root, so the import finds none of the files that an input
-	 * names. */
+	/*
+	 * Nothing lies beneath this root, so the import finds none of the files that an input
+	 * names.
+	 */
 	struct import_source source = { input, "input", "/proc/self/fdinfo" };
 	struct error err = { 0 };
 	struct tee tee;

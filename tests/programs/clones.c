@@ -59,8 +59,10 @@ int main(void)
 	CPU_ZERO(&one);
 	CPU_SET(0, &one);
 	sched_setaffinity(0, sizeof(one), &one);
-	/* With this policy a woken thread waits for the other to sleep, so they switch in a fixed
-	 * order. */
+	/*
+	 * With this policy a woken thread waits for the other to sleep, so they switch in a fixed
+	 * order.
+	 */
 	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 	sem_init(&started, 0, 0);
 	sem_init(&released, 0, 0);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Built into the small ELF files that seed two fuzzers: an allocator with frames of several kinds.
+/*
+ * Built into the small ELF files that seed two fuzzers: an allocator with frames of several kinds.
  */
 #include <stddef.h>
 

@@ -238,7 +238,8 @@ int main(int argc, char **argv)
 		      0);
 	pthread_barrier_init(&all_started, NULL, count);
 
-	/* Small stacks are all used again, so the C library's own blocks stay the same throughout.
+	/*
+	 * Small stacks are all used again, so the C library's own blocks stay the same throughout.
 	 */
 	pthread_attr_t small;
 

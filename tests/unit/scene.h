@@ -24,7 +24,8 @@ struct scene {
 void scene_init(struct scene *scene, const struct findings_options *options);
 void scene_fini(struct scene *scene);
 
-/* Frames from the inside out, between '|', each FUNCTION[;FILE[;MODULE]]. Equal text, equal site.
+/*
+ * Frames from the inside out, between '|', each FUNCTION[;FILE[;MODULE]]. Equal text, equal site.
  */
 uint32_t scene_stack(struct scene *scene, const char *frames);
 

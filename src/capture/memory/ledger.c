@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/ledger.h"
+#include "capture/memory/ledger.h"
 
 #include <linux/mman.h>
 

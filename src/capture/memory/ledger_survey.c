@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/ledger_survey.h"
+#include "capture/memory/ledger_survey.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -2,7 +2,8 @@
 #ifndef MEMPROBE_CAPTURE_MEMORY_CALLS_H
 #define MEMPROBE_CAPTURE_MEMORY_CALLS_H
 
-/* Memory as the kernel hands it out: the mmap heap in exact mode, resident growth in growth mode.
+/*
+ * Memory as the kernel hands it out: the mmap heap in exact mode, resident growth in growth mode.
  */
 
 #include "capture/taps.h"

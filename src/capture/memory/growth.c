@@ -6,7 +6,7 @@
  */
 #include <linux/mman.h>
 
-#include "capture/memory_rules.h"
+#include "capture/memory/memory_rules.h"
 #include "util/macros.h"
 
 enum {

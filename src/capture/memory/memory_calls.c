@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Keeps a ledger for each process, and hands its samples to the rules of the mode. */
-#include "capture/memory_calls.h"
+#include "capture/memory/memory_calls.h"
 
-#include "capture/ledger_survey.h"
-#include "capture/memory_rules.h"
+#include "capture/memory/ledger_survey.h"
+#include "capture/memory/memory_rules.h"
 #include "probe/probe_set.h"
 
 struct memory_calls {

@@ -2,7 +2,7 @@
 /* The mmap heap: anonymous mappings and the break. Sizes are as asked; unmapping takes pages. */
 #include <linux/mman.h>
 
-#include "capture/memory_rules.h"
+#include "capture/memory/memory_rules.h"
 #include "util/text.h"
 
 /*

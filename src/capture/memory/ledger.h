@@ -10,7 +10,7 @@
  * claim to them first makes the call's release happen at once.
  */
 
-#include "capture/call_taps.h"
+#include "capture/memory/call_taps.h"
 #include "util/blocks.h"
 
 struct span {

@@ -6,11 +6,11 @@
  * whole stack with the same innermost frames and the same stack pointer, which is to say the same
  * depth to the byte. Without one it stays as it is, truncated.
  */
-#include "capture/fault_taps.h"
+#include "capture/memory/fault_taps.h"
 
 #include <sys/syscall.h>
 
-#include "capture/call_taps.h"
+#include "capture/memory/call_taps.h"
 #include "util/clock.h"
 #include "util/hash.h"
 #include "util/macros.h"

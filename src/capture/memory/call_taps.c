@@ -4,7 +4,7 @@
  * and two events are quicker to close than a dozen. The kernel filters them by number. A number
  * means one call in one ABI and another in the other, so the sample's ABI has the last word.
  */
-#include "capture/call_taps.h"
+#include "capture/memory/call_taps.h"
 
 #include "capture/trace_format.h"
 #include "probe/probe_set.h"

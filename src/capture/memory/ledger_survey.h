@@ -2,7 +2,7 @@
 #ifndef MEMPROBE_CAPTURE_LEDGER_SURVEY_H
 #define MEMPROBE_CAPTURE_LEDGER_SURVEY_H
 
-#include "capture/ledger.h"
+#include "capture/memory/ledger.h"
 
 /*
  * Fills an empty ledger from /proc with a running process's mapped files and break, and with

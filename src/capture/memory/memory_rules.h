@@ -4,8 +4,8 @@
 
 /* What system calls and page faults do to a ledger, in each of the two heaps that they feed. */
 
-#include "capture/fault_taps.h"
-#include "capture/ledger.h"
+#include "capture/memory/fault_taps.h"
+#include "capture/memory/ledger.h"
 
 /* One sample of one thread. */
 struct moment {
@@ -23,7 +23,8 @@ int moment_stack(const struct moment *moment, uint32_t *stack, bool *within_mall
 struct memory_rules {
 	const char *heap;
 	struct call_selection calls;
-	/* A call has returned, and `open` has its result too. The ledger has the break from before.
+	/*
+	 * A call has returned, and `open` has its result too. The ledger has the break from before.
 	 */
 	int (*finish_call)(const struct moment *moment, struct open_call *open);
 };
