@@ -113,7 +113,8 @@ static void enter_allocation(struct slot *slot, struct site *site, void *block, 
 	site->bytes += size;
 	site->unfreed_blocks++;
 	site->unfreed_bytes += size;
-	if ((ledger->live_bytes += size) > ledger->peak_bytes)
+	ledger->live_bytes += size;
+	if (ledger->live_bytes > ledger->peak_bytes)
 		ledger->peak_bytes = ledger->live_bytes;
 }
 
