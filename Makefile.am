@@ -274,7 +274,7 @@ EXTRA_DIST = \
 	debian/copyright \
 	debian/docs \
 	debian/rules \
-	debian/source/format \
+	debian/source/format debian/source/options \
 	docs \
 	m4/build-libperf \
 	probes/memprobe.service.in \
