@@ -47,8 +47,20 @@ void openings_switch(struct openings *openings, uint32_t tap, bool on)
 			ioctl(opening->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+/* Before the event stops: stopping may cancel the sample of a hit that has been counted. */
+static void take_count(struct openings *openings, struct opening *opening)
+{
+	uint64_t count;
+
+	if (opening->makes_samples && read(opening->fd, &count, sizeof(count)) == sizeof(count))
+		openings->counted_samples += count;
+	opening->makes_samples = false;
+}
+
 void openings_disable(struct openings *openings)
 {
+	vector_for_each(opening, &openings->list)
+		take_count(openings, opening);
 	vector_for_each(opening, &openings->list)
 		if (opening->state != OPENING_CLOSED)
 			ioctl(opening->fd, PERF_EVENT_IOC_DISABLE, 0);
@@ -56,14 +68,12 @@ void openings_disable(struct openings *openings)
 
 void openings_close(struct openings *openings, enum opening_state state)
 {
+	vector_for_each(opening, &openings->list)
+		if (opening->state == state)
+			take_count(openings, opening);
 	vector_for_each(opening, &openings->list) {
-		uint64_t count;
-
 		if (opening->state != state)
 			continue;
-		if (opening->makes_samples && ioctl(opening->fd, PERF_EVENT_IOC_DISABLE, 0) == 0 &&
-		    read(opening->fd, &count, sizeof(count)) == sizeof(count))
-			openings->counted_samples += count;
 		close(opening->fd);
 		opening->state = OPENING_CLOSED;
 	}

@@ -23,14 +23,14 @@ struct opening {
 	uint64_t id;
 	uint32_t tap;
 	uint32_t variant_tid; /* 0 unless it is a variant for one thread */
-	bool makes_samples; /* one for each hit */
+	bool makes_samples; /* one for each hit, and its count has yet to be taken */
 	enum opening_state state;
 };
 
 struct openings {
 	VECTOR(struct opening) list;
 	struct hash_table tap_of_id; /* uint32_t */
-	uint64_t counted_samples; /* by the kernel, on the descriptors closed so far */
+	uint64_t counted_samples; /* by the kernel, on the descriptors stopped so far */
 };
 
 #define OPENINGS_EMPTY ((struct openings){ .tap_of_id = HASH_TABLE_OF(uint32_t) })
