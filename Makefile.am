@@ -449,6 +449,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/recording_forged.c \
 	tests/unit/replay.c \
 	tests/unit/replay_model.c \
+	tests/unit/ring.c \
 	tests/unit/run.c \
 	tests/unit/scene.c tests/unit/scene.h \
 	tests/unit/slices.c \

@@ -189,10 +189,10 @@ bool ring_next(struct ring *ring, struct cursor *record)
 		ring->data = bytes;
 	memcpy(&header, bytes, sizeof(header));
 
-	/* Before Linux 6.8, libperf cuts a record that wraps round the ring to about 4 KiB. */
+	/* Before Linux 6.8, libperf cuts a record that reaches the ring's end to about 4 KiB. */
 	size_t before_end = ring->size - ring->position;
 
-	if (header.size > before_end) {
+	if (header.size >= before_end) {
 		memcpy(ring->joined, ring->data + ring->position, before_end);
 		memcpy(ring->joined + before_end, ring->data, header.size - before_end);
 		bytes = ring->joined;

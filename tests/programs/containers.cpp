@@ -16,7 +16,7 @@ template <typename Key, typename Value> struct Index {
 		entries[key].push_back(value);
 	}
 };
-}
+} // namespace shop
 
 int main()
 {

@@ -14,7 +14,7 @@ INLINE void hidden()
 {
 	KEEP(new char[1001]); /* hidden */
 }
-}
+} // namespace
 
 struct Cart {
 	template <typename Item> static INLINE void add(Item)
@@ -28,7 +28,7 @@ void Cart::fill(int count)
 {
 	add(count); /* fill */
 }
-}
+} // namespace shop
 
 FRAME void foo()
 {
