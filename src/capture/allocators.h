@@ -22,7 +22,7 @@ struct allocators;
 
 /* The options and the tasks must outlive it. Close the taps first, or the probes are still busy. */
 int allocators_new(const struct allocator_options *options, struct tasks *tasks,
-		   struct allocators **allocators, struct error *err);
+		   struct allocators **created, struct error *err);
 void allocators_free(struct allocators *allocators);
 
 /* Looks into a file, once. Returns 1 if it holds an allocator that is or will be probed. */

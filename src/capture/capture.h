@@ -44,7 +44,7 @@ struct capture;
  * must outlive the capture.
  */
 int capture_open(const struct capture_options *options, const struct launch *launch,
-		 struct catalog *catalog, struct sink *sink, struct capture **capture,
+		 struct catalog *catalog, struct sink *sink, struct capture **opened,
 		 struct error *err);
 
 /* Removes the probes. The targets run on. */

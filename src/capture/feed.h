@@ -15,7 +15,7 @@ struct fed_record {
 };
 
 /* Sizes the rings to fit the limit on locked memory. */
-int feed_open(const struct pause_policy *policy, struct feed **feed, struct error *err);
+int feed_open(const struct pause_policy *policy, struct feed **opened, struct error *err);
 void feed_close(struct feed *feed);
 
 size_t feed_cpu_count(const struct feed *feed);

@@ -14,7 +14,7 @@ struct hits;
  * taps. Free it after a failure too.
  */
 int hits_new(const struct probe_set *set, struct tasks *tasks, struct taps *taps,
-	     struct hits **hits, struct error *err);
+	     struct hits **created, struct error *err);
 void hits_free(struct hits *hits);
 
 /* See fitter_adjust. */

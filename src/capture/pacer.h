@@ -21,7 +21,7 @@ struct pacer;
  * Threads that may not be traced are passed over. Free the pacer after a failure too.
  */
 int pacer_new(struct feed *feed, struct anchors *anchors, const struct perf_event_attr *attr,
-	      const pid_list *pids, struct pacer **pacer, struct error *err);
+	      const pid_list *pids, struct pacer **created, struct error *err);
 
 /* Lets every thread go, with no stop left pending. */
 void pacer_free(struct pacer *pacer);

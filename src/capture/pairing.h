@@ -46,7 +46,7 @@ int pairing_release(struct pairing *pairing, struct caller caller, const struct 
 void pairing_store(struct pairing *pairing, struct caller caller, uint64_t block);
 
 /* A return that ends no pending call is ignored. */
-int pairing_return(struct pairing *pairing, struct caller caller, uint64_t sp, uint64_t result,
+int pairing_return(struct pairing *pairing, struct caller caller, uint64_t sp, uint64_t returned,
 		   struct error *err);
 
 /*

@@ -21,7 +21,7 @@ struct ring;
  * `size` is a power of two. Its descriptor becomes readable after each `wakeup_bytes`. Not to be
  * called while another thread may open files. -EPERM means that locked memory ran out.
  */
-int ring_open(int cpu, size_t size, size_t wakeup_bytes, struct ring **ring, struct error *err);
+int ring_open(int cpu, size_t size, size_t wakeup_bytes, struct ring **result, struct error *err);
 void ring_close(struct ring *ring);
 
 int ring_descriptor(const struct ring *ring);

@@ -45,7 +45,7 @@ void taps_use_anchors(struct taps *taps, struct anchors *anchors);
 void tap_sample_stack(struct perf_event_attr *attr);
 
 /* Taps are numbered from 0 as they are added. */
-int taps_add(struct taps *taps, const struct tap *tap, struct error *err);
+int taps_add(struct taps *taps, const struct tap *model, struct error *err);
 size_t taps_count(const struct taps *taps);
 size_t taps_cpu_count(const struct taps *taps);
 

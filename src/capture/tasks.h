@@ -54,7 +54,7 @@ int tasks_add_process(struct tasks *tasks, uint32_t pid, const char *name,
 /* These pass over a process that is not known; for a fork, the parent. */
 int tasks_add_thread(struct tasks *tasks, uint32_t pid, uint32_t tid, struct error *err);
 int tasks_fork(struct tasks *tasks, const struct task_record *fork, struct error *err);
-int tasks_name(struct tasks *tasks, const struct name_record *name, struct error *err);
+int tasks_name(struct tasks *tasks, const struct name_record *record, struct error *err);
 /* `fd` is the mapped file, or -1. */
 int tasks_map(struct tasks *tasks, const struct mapping_record *mapping, int fd, struct error *err);
 int tasks_end_thread(struct tasks *tasks, uint32_t tid, struct error *err);

@@ -16,7 +16,7 @@ struct trace_field {
 	uint32_t size; /* of one element */
 };
 
-int trace_format_parse(const char *text, size_t length, struct trace_format **format,
+int trace_format_parse(const char *text, size_t length, struct trace_format **result,
 		       struct error *err);
 void trace_format_free(struct trace_format *format);
 DEFINE_CLEANUP(struct trace_format *, trace_format_free)

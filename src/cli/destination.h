@@ -16,8 +16,7 @@ struct destination;
 
 /* Checks that the file can be written, and leaves an older one of that name alone. */
 int destination_open(const struct destination_options *options, const struct session *session,
-		     const struct catalog *catalog, struct destination **destination,
-		     struct error *err);
+		     const struct catalog *catalog, struct destination **opened, struct error *err);
 void destination_close(struct destination *destination);
 DEFINE_CLEANUP(struct destination *, destination_close)
 

@@ -4,6 +4,10 @@
 
 #include "traced.h"
 
+#ifndef SIZE
+#define SIZE 1
+#endif
+
 static FRAME void NAME(void)
 {
 	char frame[SIZE];
