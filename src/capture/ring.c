@@ -23,7 +23,8 @@ struct ring {
 	struct perf_mmap *map;
 	int fd;
 	size_t unconsumed; /* bytes handed out that the kernel may not yet reuse */
-	const uint8_t *_Atomic data; /* where the first record was found */
+	const struct perf_event_mmap_page *control;
+	const uint8_t *data;
 	size_t size;
 	size_t position;
 	uint8_t joined[UINT16_MAX];
@@ -129,6 +130,9 @@ int ring_open(int cpu, size_t size, size_t wakeup_bytes, struct ring **result, s
 			err, "raise the limit on locked memory with 'ulimit -l', or run with sudo");
 	}
 	ring->map = perf_evlist__next_mmap(ring->events, NULL, false);
+	/* No call gives the mapping's address, but it is every version's first member. */
+	memcpy(&ring->control, ring->map, sizeof(ring->control));
+	ring->data = (const uint8_t *)ring->control + sysconf(_SC_PAGESIZE);
 	ring->size = size;
 	*result = TAKE(ring);
 	return 0;
@@ -155,15 +159,9 @@ int ring_descriptor(const struct ring *ring)
 
 size_t ring_fill(const struct ring *ring)
 {
-	const uint8_t *data = ring->data;
+	uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
 
-	if (!data)
-		return 0;
-
-	const struct perf_event_mmap_page *control = (const void *)(data - sysconf(_SC_PAGESIZE));
-	uint64_t tail = __atomic_load_n(&control->data_tail, __ATOMIC_ACQUIRE);
-
-	return __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - tail;
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - tail;
 }
 
 bool ring_next(struct ring *ring, struct cursor *record)
@@ -185,8 +183,6 @@ bool ring_next(struct ring *ring, struct cursor *record)
 		perf_mmap__read_done(ring->map);
 		return false;
 	}
-	if (!ring->data)
-		ring->data = bytes;
 	memcpy(&header, bytes, sizeof(header));
 
 	/* Before Linux 6.8, libperf cuts a record that reaches the ring's end to about 4 KiB. */

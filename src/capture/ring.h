@@ -26,7 +26,7 @@ void ring_close(struct ring *ring);
 
 int ring_descriptor(const struct ring *ring);
 
-/* Bytes written and not yet read, or 0 until the first record has been read. For any thread. */
+/* Bytes written and not yet read. For any thread. */
 size_t ring_fill(const struct ring *ring);
 
 /* The next whole record, header included, valid until the next call. False when there is none. */

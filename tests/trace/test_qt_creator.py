@@ -166,14 +166,13 @@ class Live(ParserCase):
         for ending in [], ["--", "cat"]:
             recorder = self.start_stream("--pid", worker.pid, *ending, text=False)
             data = recorder.stdout.read(8)
-            # Nothing paces a process attached to, so the burst must fit an ordinary user's ring.
-            tell(worker, "release 5", "leak 25")
+            tell(worker, "release 5", "leak 100")
             if not ending:
                 recorder.send_signal(signal.SIGTERM)
             recorder.stdin.close()
             data += recorder.stdout.read()
             self.assertEqual(recorder.wait(timeout=60), 0)
-            self.assertEqual(self.leaked_in(data), 600)
+            self.assertEqual(self.leaked_in(data), 2400)
 
     def test_without_dash_it_writes_a_file(self):
         program = self.compile("leaky.c")

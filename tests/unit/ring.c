@@ -31,7 +31,7 @@ static void check_records_of(uint32_t record_bytes)
 		.clockid = CLOCK_MONOTONIC,
 	};
 	int cpu = sched_getcpu();
-	size_t page_size = getpagesize(), records = 0, whole = 0;
+	size_t page_size = getpagesize(), records = 0, whole = 0, unread = 0;
 	struct ring *ring;
 	struct error err;
 	cpu_set_t here;
@@ -57,6 +57,7 @@ static void check_records_of(uint32_t record_bytes)
 		struct sample sample;
 
 		pages[page * page_size] = 1;
+		unread += ring_fill(ring) >= record_bytes;
 		while (ring_next(ring, &bytes) && kernel_record_read(&bytes, &record)) {
 			records++;
 			whole += record.type != PERF_RECORD_SAMPLE ||
@@ -65,6 +66,7 @@ static void check_records_of(uint32_t record_bytes)
 	}
 	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
 	ring_close(ring);
+	ck_assert_uint_eq(unread, PAGES);
 	ck_assert_uint_ge(records, PAGES);
 	ck_assert_uint_eq(whole, records);
 }
