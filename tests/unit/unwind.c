@@ -274,8 +274,11 @@ TEST(every_instruction_unwinds_as_for_libdw)
 		ptrace(PTRACE_SINGLESTEP, child.pid, NULL, NULL);
 	} while (wait_for_stop(PTRACE_SINGLESTEP) == SIGTRAP && steps < 20000);
 	ck_assert_uint_gt(in_handler, 500);
-	/* aarch64's PLT has no call frame information. */
-	ck_assert_uint_ge(whole, arch_host() == &arch_x86_64 ? steps : steps * 9 / 10);
+	/*
+	 * gcc's tables lose the caller's frame pointer in the last two instructions of realigned(),
+	 * which matters where the caller has one. aarch64's PLT has no tables at all.
+	 */
+	ck_assert_uint_ge(whole, arch_host() == &arch_x86_64 ? steps - 2 : steps * 9 / 10);
 	end_child();
 }
 
