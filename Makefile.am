@@ -87,6 +87,7 @@ libmemprobe_a_SOURCES = \
 	src/arch/system_calls.c src/arch/system_calls.h \
 	src/arch/walk.c src/arch/walk.h \
 	src/arch/x86_64.c \
+	src/capture/account.c src/capture/account.h \
 	src/capture/allocators.c src/capture/allocators.h \
 	src/capture/anchors.c src/capture/anchors.h \
 	src/capture/backlog.c src/capture/backlog.h \

@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/launch.h"
 
-#include <grp.h>
-#include <pwd.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "util/cleanup.h"
-#include "util/units.h"
 
 enum {
 	STATUS_CANNOT_EXECUTE = 126,
 	STATUS_NOT_FOUND = 127,
-	STATUS_SIGNALLED = 128,
 };
 
 /* What the child sends back if it cannot become the program. */
@@ -22,62 +18,6 @@ struct child_failure {
 	bool in_exec;
 	int code;
 };
-
-static bool parse_id(const char *text, uint32_t *id)
-{
-	uint64_t number;
-
-	if (!text || !units_parse_count(text, &number) || number >= UINT32_MAX)
-		return false;
-	*id = number;
-	return true;
-}
-
-static void account_from_entry(struct account *account, const struct passwd *entry)
-{
-	*account = (struct account){ .uid = entry->pw_uid, .gid = entry->pw_gid };
-	snprintf(account->name, sizeof(account->name), "%s", entry->pw_name);
-}
-
-int account_look_up(const char *user, struct account *account, struct error *err)
-{
-	const struct passwd *entry = getpwnam(user);
-	uid_t uid;
-
-	if (!entry && parse_id(user, &uid))
-		entry = getpwuid(uid);
-	if (!entry) {
-		error_explain(err, EINVAL, "there is no user '%s'", user);
-		return error_remedy(err, "give --user a name that 'getent passwd' lists");
-	}
-	account_from_entry(account, entry);
-	return 0;
-}
-
-bool account_of_sudo(struct account *account)
-{
-	uid_t uid;
-
-	if (geteuid() != 0 || !parse_id(getenv("SUDO_UID"), &uid) || uid == 0)
-		return false;
-
-	const struct passwd *entry = getpwuid(uid);
-
-	*account = (struct account){ .uid = uid, .gid = uid };
-	if (entry)
-		account_from_entry(account, entry);
-	parse_id(getenv("SUDO_GID"), &account->gid);
-	return true;
-}
-
-bool program_changes_credentials(const char *program, uid_t uid, gid_t gid)
-{
-	struct stat status;
-
-	return stat(program, &status) == 0 &&
-	       (((status.st_mode & S_ISUID) && status.st_uid != uid) ||
-		((status.st_mode & S_ISGID) && status.st_gid != gid));
-}
 
 static int check_executable(const char *path)
 {
@@ -135,16 +75,6 @@ static int cannot_run(struct launch *launch, const char *name, int code, struct 
 		err, "check the name; a program outside PATH needs its folder, as in ./NAME");
 }
 
-static int become(const struct account *account)
-{
-	if (!account || (account->uid == getuid() && account->uid == geteuid()))
-		return 0;
-	if (account->name[0] ? initgroups(account->name, account->gid) : setgroups(0, NULL))
-		return -1;
-	return setresgid(account->gid, account->gid, account->gid)
-		       ?: setresuid(account->uid, account->uid, account->uid);
-}
-
 __attribute__((noreturn)) static void run_child(const struct launch *launch,
 						const struct launch_options *options, int channel)
 {
@@ -155,7 +85,7 @@ __attribute__((noreturn)) static void run_child(const struct launch *launch,
 	/* End of file means that memprobe failed or died, and the program must not start. */
 	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1)
 		_exit(STATUS_CANNOT_EXECUTE);
-	if (become(options->account) == 0 &&
+	if ((!options->account || account_become(options->account) == 0) &&
 	    (!options->stdout_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)) {
 		sigprocmask(SIG_SETMASK, options->signal_mask, NULL);
 		execvp(launch->path, options->command);

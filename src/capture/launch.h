@@ -8,22 +8,11 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "util/error.h"
+#include "capture/account.h"
 
-struct account {
-	uid_t uid;
-	gid_t gid;
-	char name[256]; /* empty where the user has no entry, and so no other groups */
+enum {
+	STATUS_SIGNALLED = 128 /* plus the signal's number, as a shell gives it */
 };
-
-/* A user's name or number. */
-int account_look_up(const char *user, struct account *account, struct error *err);
-
-/* The user who ran sudo. False when not root, or not under sudo. */
-bool account_of_sudo(struct account *account);
-
-/* Whether the program is set-user-ID or set-group-ID to other ids than these. */
-bool program_changes_credentials(const char *program, uid_t uid, gid_t gid);
 
 struct launch_options {
 	char *const *command;

@@ -8,8 +8,8 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+#include "capture/account.h"
 #include "capture/guardian.h"
-#include "capture/launch.h"
 #include "capture/pause.h"
 #include "util/cleanup.h"
 #include "util/clock.h"

@@ -9,10 +9,6 @@
 /* How long a program that was told to end is still recorded, so that its clean-up is seen. */
 #define GRACE_NS (2 * NS_PER_SECOND)
 
-enum {
-	STATUS_SIGNALLED = 128
-};
-
 bool session_add_pids(struct session *session, const char *list)
 {
 	CLEANUP(free) char *copy = strdup(list);
