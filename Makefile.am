@@ -99,6 +99,7 @@ libmemprobe_a_SOURCES = \
 	src/capture/coverage.c src/capture/coverage.h \
 	src/capture/cpu_watch.c src/capture/cpu_watch.h \
 	src/capture/drainer.c src/capture/drainer.h \
+	src/capture/drainer_lock.h \
 	src/capture/feed.c src/capture/feed.h \
 	src/capture/fitter.c src/capture/fitter.h \
 	src/capture/follower.c src/capture/follower.h \
@@ -244,6 +245,7 @@ libmemprobe_a_SOURCES = \
 	src/util/hash.h \
 	src/util/hash_table.c src/util/hash_table.h \
 	src/util/interner.c src/util/interner.h \
+	src/util/kernel.h \
 	src/util/macros.h \
 	src/util/output_file.c src/util/output_file.h \
 	src/util/text.c src/util/text.h \
@@ -436,6 +438,8 @@ tests_unit_run_SOURCES = \
 	tests/unit/containers.c \
 	tests/unit/debug_file.c \
 	tests/unit/definitions.c \
+	tests/unit/elf_limits.c \
+	tests/unit/feed.c \
 	tests/unit/flow_entry.c \
 	tests/unit/flow_returns.c \
 	tests/unit/flow_sample.c tests/unit/flow_sample.h \

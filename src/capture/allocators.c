@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "capture/drainer_lock.h"
 #include "capture/hits.h"
 #include "probe/sightings.h"
 #include "util/hash.h"
@@ -89,9 +90,9 @@ int allocators_new(const struct allocator_options *options, struct tasks *tasks,
 		.tasks = tasks,
 		.plan_options = options->plan,
 		.files = HASH_TABLE_OF(bool),
-		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.settled = HASH_TABLE_OF(bool),
 	};
+	drainer_lock_init(&allocators->lock);
 
 	int result = definitions_new(&allocators->definitions, err);
 
@@ -125,6 +126,7 @@ void allocators_free(struct allocators *allocators)
 	definitions_free(allocators->definitions);
 	hash_table_fini(&allocators->files);
 	hash_table_fini(&allocators->settled);
+	pthread_mutex_destroy(&allocators->lock);
 	free(allocators);
 }
 

@@ -12,10 +12,10 @@
  */
 #include "capture/anchors.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 
+#include "capture/drainer_lock.h"
 #include "util/cleanup.h"
 #include "util/clock.h"
 #include "util/hash_table.h"
@@ -45,16 +45,11 @@ struct anchors {
 struct anchors *anchors_new(void)
 {
 	struct anchors *anchors = malloc(sizeof(*anchors));
-	pthread_mutexattr_t attr;
 
 	if (!anchors)
 		return NULL;
 	*anchors = (struct anchors){ .start_ns = NEVER, .tasks = HASH_TABLE_OF(struct task) };
-	/* A drainer must not wait while the target keeps the lock's holder off its CPU. */
-	pthread_mutexattr_init(&attr);
-	pthread_mutexattr_setprotocol(&attr, PTHREAD_PRIO_INHERIT);
-	pthread_mutex_init(&anchors->lock, &attr);
-	pthread_mutexattr_destroy(&attr);
+	drainer_lock_init(&anchors->lock);
 	return anchors;
 }
 
@@ -285,5 +280,5 @@ int anchors_review(struct anchors *anchors, const struct kernel_record *record,
 		return 0;
 	return emit_warning(
 		emitter, true, err,
-		"calls may be missing: a task came and went before memprobe could see it, and before Linux 6.12 that can remove its relatives' probes; record with sudo, or with --cgroup");
+		"calls may be missing: a task came and went before memprobe could see it, and before Linux 6.12 that can remove its relatives' probes; record again, or as root with --cgroup, which is not affected");
 }

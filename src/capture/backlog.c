@@ -3,8 +3,10 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "util/hash.h"
+#include "util/macros.h"
 
 enum {
 	CHUNK_BYTES = 256 << 10
@@ -35,6 +37,18 @@ void backlog_pool_fini(struct backlog_pool *pool)
 {
 	if (pool->chunks)
 		munmap(pool->chunks, pool->chunk_count * sizeof(struct backlog_chunk));
+}
+
+void backlog_pool_prefault(struct backlog_pool *pool, size_t bytes)
+{
+	size_t count = MIN(pool->touched_count + bytes / CHUNK_BYTES, pool->chunk_count);
+	size_t page_size = sysconf(_SC_PAGESIZE);
+
+	madvise(pool->chunks, count * sizeof(struct backlog_chunk), MADV_HUGEPAGE);
+	for (size_t i = 0; i < count; i++) {
+		for (size_t offset = 0; offset < CHUNK_BYTES; offset += page_size)
+			*(volatile uint8_t *)&pool->chunks[i].bytes[offset] = 0;
+	}
 }
 
 static uint64_t with_top(uint64_t spare, uint32_t number)
@@ -73,6 +87,8 @@ void backlog_init(struct backlog *backlog, struct backlog_pool *pool)
 {
 	struct backlog_chunk *chunk = take_chunk(pool);
 
+	/* A read as the first touch would map a huge page of zeroes, then copied in pieces. */
+	chunk->filled = 0;
 	*backlog = (struct backlog){ pool, chunk, chunk, 0 };
 }
 

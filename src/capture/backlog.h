@@ -35,6 +35,9 @@ int backlog_pool_init(struct backlog_pool *pool, size_t backlog_count, size_t by
 /* Ends its backlogs too. Also accepts all zeroes. */
 void backlog_pool_fini(struct backlog_pool *pool);
 
+/* Takes now the page faults of its first `bytes` of waiting records. Before any is written. */
+void backlog_pool_prefault(struct backlog_pool *pool, size_t bytes);
+
 void backlog_init(struct backlog *backlog, struct backlog_pool *pool);
 
 /* Room for up to 64 KiB, which backlog_commit hands over; NULL once the pool is used up. */

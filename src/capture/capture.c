@@ -144,7 +144,8 @@ int capture_step(struct capture *capture, struct error *err)
 	if (result || awaiting)
 		return result;
 	taps_retire(capture->follower.taps, merged_ns);
-	if (capture->follower.allocators)
+	/* While a tap is being replaced a hit makes several samples; the pacer allows for one. */
+	if (capture->follower.allocators && !capture->pacer)
 		allocators_adjust(capture->follower.allocators);
 	result = census_take(&capture->census, &capture->tasks, err)
 			 ?: cpu_watch_check(&capture->cpu_watch, false, &capture->emitter, err);
@@ -198,7 +199,8 @@ int capture_finish(struct capture *capture, struct error *err)
 	while (!result && merged_ns != UINT64_MAX)
 		result = merge(capture, &merged_ns, err);
 
-	uint64_t missing = taps_missing_samples(capture->follower.taps);
+	uint64_t missing = MAX(taps_missing_samples(capture->follower.taps),
+			       capture->reported_losses + feed_unreported_losses(capture->feed));
 
 	if (!result && missing > capture->reported_losses)
 		result = report_loss(capture, missing - capture->reported_losses, err);

@@ -96,7 +96,9 @@ static bool drain_tasks(struct drainer *drainer)
 		    ((drainer->real_time && drainer->pinned) ||
 		     clock_now_ns() - time_ns < PROMPT_PAUSE_NS))
 			header.misc |= RECORD_THREAD_PAUSED;
-		any |= enqueue(&drainer->backlogs[RING_TASKS], header, &record.body, 1);
+		if (!enqueue(&drainer->backlogs[RING_TASKS], header, &record.body, 1))
+			drainer->dropped++;
+		any = true;
 	}
 	return any;
 }

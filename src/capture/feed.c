@@ -7,6 +7,7 @@
 
 #include "util/cleanup.h"
 #include "util/clock.h"
+#include "util/kernel.h"
 #include "util/macros.h"
 #include "util/units.h"
 
@@ -65,9 +66,10 @@ static int open_rings(struct feed *feed, size_t size, struct error *err)
 		struct drainer *drainer = &feed->drainers[i];
 
 		result = ring_open(drainer->cpu, size, size / WAKEUPS_PER_RING,
-				   &drainer->rings[RING_SAMPLES], err)
-				 ?: ring_open(drainer->cpu, task_size, 1,
-					      &drainer->rings[RING_TASKS], err);
+				   &drainer->rings[RING_SAMPLES], err);
+		if (!result)
+			result = ring_open(drainer->cpu, task_size, 1, &drainer->rings[RING_TASKS],
+					   err);
 	}
 	if (result)
 		close_rings(feed);
@@ -89,6 +91,19 @@ static int open_largest_rings(struct feed *feed, struct error *err)
 		if (result != -EPERM || smallest)
 			return result;
 	}
+}
+
+/*
+ * A page fault may wait while another thread maps or unmaps anything: in a ring before Linux 6.14,
+ * in any memory before 6.6. A drainer that waits lets its ring overflow.
+ */
+static void prefault(struct feed *feed)
+{
+	for (size_t i = 0; i < feed->count && kernel_is_before("6.14"); i++)
+		for (int kind = 0; kind < RING_KINDS; kind++)
+			ring_prefault(feed->drainers[i].rings[kind]);
+	if (kernel_is_before("6.6"))
+		backlog_pool_prefault(&feed->shared.pool, BACKLOG_PAUSE_BYTES);
 }
 
 int feed_open(const struct pause_policy *policy, struct feed **opened, struct error *err)
@@ -120,9 +135,12 @@ int feed_open(const struct pause_policy *policy, struct feed **opened, struct er
 	result = open_largest_rings(feed, err);
 	for (size_t i = 0; !result && i < feed->count; i++)
 		result = drainer_start(&feed->drainers[i], err);
-	if (!result)
-		*opened = TAKE(feed);
-	return result;
+	if (result)
+		return result;
+	if (feed_is_real_time(feed))
+		prefault(feed);
+	*opened = TAKE(feed);
+	return 0;
 }
 
 void feed_stop(struct feed *feed)
@@ -130,6 +148,15 @@ void feed_stop(struct feed *feed)
 	feed->shared.stopping = true;
 	for (size_t i = 0; i < feed->count; i++)
 		drainer_join(&feed->drainers[i]);
+}
+
+uint64_t feed_unreported_losses(const struct feed *feed)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < feed->count; i++)
+		count += feed->drainers[i].dropped;
+	return count;
 }
 
 void feed_close(struct feed *feed)

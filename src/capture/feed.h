@@ -43,4 +43,7 @@ int feed_merge(struct feed *feed,
 /* Drains the rings for the last time. Merging then reaches UINT64_MAX. */
 void feed_stop(struct feed *feed);
 
+/* Once stopped: records that were dropped with no later sample to carry the news. */
+uint64_t feed_unreported_losses(const struct feed *feed);
+
 #endif

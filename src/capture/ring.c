@@ -157,6 +157,15 @@ int ring_descriptor(const struct ring *ring)
 	return ring->fd;
 }
 
+void ring_prefault(struct ring *ring)
+{
+	size_t page_size = sysconf(_SC_PAGESIZE);
+
+	for (size_t offset = 0; offset < ring->size; offset += page_size)
+		(void)*(const volatile uint8_t *)(ring->data + offset);
+	explicit_bzero(ring->joined, sizeof(ring->joined));
+}
+
 size_t ring_fill(const struct ring *ring)
 {
 	uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);

@@ -26,6 +26,9 @@ void ring_close(struct ring *ring);
 
 int ring_descriptor(const struct ring *ring);
 
+/* Takes now the page faults that reading it would. */
+void ring_prefault(struct ring *ring);
+
 /* Bytes written and not yet read. For any thread. */
 size_t ring_fill(const struct ring *ring);
 

@@ -9,6 +9,7 @@
 #include "elf/libcs.h"
 #include "probe/ownership.h"
 #include "probe/publication.h"
+#include "util/kernel.h"
 #include "util/macros.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -68,7 +69,7 @@ static void check_kernel(struct doctor *doctor)
 	struct utsname kernel = { 0 };
 
 	uname(&kernel);
-	if (strverscmp(kernel.release, "5.4") < 0)
+	if (kernel_is_before("5.4"))
 		report(doctor, PROBLEM, "kernel", "boot Linux 5.4 or later",
 		       "Linux %s cannot put several uprobes in one event", kernel.release);
 	else if (access("/sys/bus/event_source/devices/uprobe", F_OK))

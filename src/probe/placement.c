@@ -6,9 +6,8 @@
  */
 #include "probe/placement.h"
 
-#include <sys/utsname.h>
-
 #include "probe/arguments.h"
+#include "util/kernel.h"
 
 /* Among an entry's arguments, after the roles. */
 enum {
@@ -27,15 +26,7 @@ struct job {
 /* There a uretprobe returns through a system call, which a seccomp filter may punish. */
 static bool kernel_filters_uretprobes(const struct arch *arch)
 {
-	struct utsname kernel;
-	char *rest;
-
-	if (arch != &arch_x86_64 || uname(&kernel) || strtol(kernel.release, &rest, 10) != 6)
-		return false;
-
-	long minor = strtol(rest + (*rest == '.'), NULL, 10);
-
-	return minor >= 11 && minor <= 13;
+	return arch == &arch_x86_64 && !kernel_is_before("6.11") && kernel_is_before("6.14");
 }
 
 /* Whether a function of that name gets return probes in whichever file defines it. */
