@@ -204,14 +204,6 @@ static enum nesting nesting_in(const struct pairing *pairing, const struct pendi
 	return nesting_of(catalog, catalog_stack(catalog, outer->stack), stack);
 }
 
-static int intern_stack(struct pairing *pairing, const struct unwound *unwound, uint32_t *index)
-{
-	struct stack stack = { unwound->locations, unwound->depth,
-			       unwound->end != UNWIND_COMPLETE };
-
-	return catalog_add_stack(pairing->emitter->catalog, &stack, index);
-}
-
 /* Holds a new call against the pending ones, innermost first. */
 static int place_call(struct scene *scene, struct pending_call *new_call, struct unwound *stack)
 {
@@ -259,7 +251,7 @@ int pairing_enter(struct pairing *pairing, struct caller caller, const struct ca
 		pending.released_early = note && note->kind == NOTE_INTERNAL;
 		result = add_note(&scene, call, call->pointer, NOTE_RESIZING);
 	}
-	if (intern_stack(pairing, stack, &pending.stack) ||
+	if (unwound_intern(stack, pairing->emitter->catalog, &pending.stack) ||
 	    vector_push(&scene.thread->pending, pending))
 		return error_no_memory(err);
 	return result;
@@ -430,7 +422,7 @@ int pairing_place(struct pairing *pairing, struct caller caller, uint64_t sp, st
 		nesting_complete(catalog_stack(catalog, outer->stack), stack);
 		*within_malloc |= outer->call.heap == HEAP_MALLOC;
 	}
-	return intern_stack(pairing, stack, stack_index);
+	return unwound_intern(stack, pairing->emitter->catalog, stack_index);
 }
 
 int pairing_end_thread(struct pairing *pairing, uint32_t tid, struct error *err)

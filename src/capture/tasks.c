@@ -227,9 +227,14 @@ int tasks_map(struct tasks *tasks, const struct mapping_record *mapping, int fd,
 	const char *path = mapping->path;
 	struct image *image = NULL;
 
-	/* The uretprobe trampoline must stay unknown code: pairing goes by that. */
-	if (!process || !mapping->executable || text_starts_with(path, "[uprobes"))
+	if (!process || !mapping->executable)
 		return 0;
+	/* The uretprobe trampoline must be unknown code: pairing goes by that. */
+	if (text_starts_with(path, "[uprobes")) {
+		if (address_space_unmap(process->space, mapping->address, mapping->size))
+			return error_no_memory(err);
+		return 0;
+	}
 	if ((path[0] == '/' && path[1] != '/') || !strcmp(path, "[vdso]")) {
 		image = image_cache_get(tasks->images, fd, path, mapping->pid);
 		if (!image)

@@ -100,12 +100,24 @@ int address_space_map(struct address_space *space, uint64_t address, uint64_t si
 	if (!image) {
 		added.image = space->cache->anonymous;
 		added.file_offset = address;
-	} else if (strcmp(image->path, "[uprobes]") != 0) {
+	} else {
 		added.image = image_for_mapping(image, address);
 		if (!added.image)
 			return -ENOMEM;
 	}
 	return replace(space, added);
+}
+
+int address_space_unmap(struct address_space *space, uint64_t address, uint64_t size)
+{
+	struct code_mapping hole = { address, address + size, 0, NULL };
+
+	return hole.end <= hole.start ? 0 : replace(space, hole);
+}
+
+size_t address_space_mapping_count(const struct address_space *space)
+{
+	return space->mappings.count;
 }
 
 struct image *address_space_image(const struct address_space *space, uint64_t address)

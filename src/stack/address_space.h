@@ -46,6 +46,11 @@ void address_space_free(struct address_space *space);
 int address_space_map(struct address_space *space, uint64_t address, uint64_t size,
 		      uint64_t file_offset, struct image *image);
 
+/* Leaves the range without known code. 0 or -ENOMEM. */
+int address_space_unmap(struct address_space *space, uint64_t address, uint64_t size);
+
+size_t address_space_mapping_count(const struct address_space *space);
+
 /* The image mapped at an address, or NULL. */
 struct image *address_space_image(const struct address_space *space, uint64_t address);
 
@@ -65,6 +70,16 @@ struct unwound {
 	uint64_t top; /* of a complete stack: the stack pointer in its outermost frame */
 	uint32_t locations[STACK_MAX_DEPTH];
 };
+
+/* Enters the stack in the catalog. 0 or -ENOMEM. */
+static inline int unwound_intern(const struct unwound *unwound, struct catalog *catalog,
+				 uint32_t *index)
+{
+	struct stack stack = { unwound->locations, unwound->depth,
+			       unwound->end != UNWIND_COMPLETE };
+
+	return catalog_add_stack(catalog, &stack, index);
+}
 
 /* `stack` is the memory from the stack pointer upwards. Never guesses a frame. 0 or -ENOMEM. */
 int address_space_unwind(struct address_space *space, const struct arch *arch,

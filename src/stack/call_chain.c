@@ -35,8 +35,3 @@ int call_chain_locate(struct address_space *space, struct cursor chain,
 	}
 	return 0;
 }
-
-size_t address_space_size(const struct address_space *space)
-{
-	return space->mappings.count;
-}

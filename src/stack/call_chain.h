@@ -20,7 +20,4 @@ enum return_addresses {
 int call_chain_locate(struct address_space *space, struct cursor chain,
 		      enum return_addresses returns, struct unwound *result);
 
-/* How many mappings there are. */
-size_t address_space_size(const struct address_space *space);
-
 #endif

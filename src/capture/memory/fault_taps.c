@@ -69,13 +69,9 @@ static uint64_t key_of_glimpse(const struct fault *fault)
 
 static int intern_unwound(struct fault_taps *faults, uint32_t *index, struct error *err)
 {
-	const struct unwound *unwound = &faults->unwound;
-	struct stack stack = { unwound->locations, unwound->depth,
-			       unwound->end != UNWIND_COMPLETE };
-
-	return catalog_add_stack(faults->tasks->emitter->catalog, &stack, index)
-		       ? error_no_memory(err)
-		       : 0;
+	if (unwound_intern(&faults->unwound, faults->tasks->emitter->catalog, index))
+		return error_no_memory(err);
+	return 0;
 }
 
 static int remember(struct fault_taps *faults, uint64_t key, uint32_t stack, struct error *err)
@@ -180,8 +176,9 @@ static int choose_attr(struct emitter *emitter, struct perf_event_attr *attr, st
 	attr->sample_type |= PERF_SAMPLE_DATA_PAGE_SIZE;
 	if (!result && !kernel_accepts(*attr)) {
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_DATA_PAGE_SIZE;
-		result = emit_warning(emitter, false, err,
-				      "before Linux 5.11 a huge page is counted as a small one");
+		result = emit_warning(
+			emitter, false, err,
+			"before Linux 5.11 a huge page is counted as a small one, and shared memory may be missed");
 	}
 	tap_sample_stack(attr);
 	return result;
@@ -213,8 +210,14 @@ int fault_taps_new(struct tasks *tasks, struct taps *taps, fault_handler handle,
 		faults->kinds[kind] = (struct fault_tap){ faults, kind };
 		if (kind == TAP_GLIMPSE)
 			tap.attr.sample_stack_user = GLIMPSE_BYTES;
-		if (kind == TAP_EXAMPLE)
+		/*
+		 * Examples count faults as they begin. On Linux 6.12, events that fire together all
+		 * carry the first one's id, so a glimpse would pass for an example.
+		 */
+		if (kind == TAP_EXAMPLE) {
+			tap.attr.config = PERF_COUNT_SW_PAGE_FAULTS;
 			tap.attr.sample_period = FAULTS_PER_EXAMPLE;
+		}
 		result = taps_add(taps, &tap, err);
 	}
 	return result;
