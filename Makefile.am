@@ -150,6 +150,7 @@ libmemprobe_a_SOURCES = \
 	src/import/perf_data.c \
 	src/import/perf_events.c src/import/perf_events.h \
 	src/import/releases.c src/import/releases.h \
+	src/import/silences.c src/import/silences.h \
 	src/output/chrome.c \
 	src/output/export.c src/output/export.h \
 	src/output/folded.c \

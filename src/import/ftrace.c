@@ -91,8 +91,8 @@ static int add_thread(struct ftrace_import *import, const struct ftrace_line *li
 		result = emit_warning(
 			&importer->emitter, false, err,
 			"the trace does not tell which process each thread belongs to, so they count as one: set options/record-tgid before tracing");
-	return result ?: importer_add_thread(importer, name.pid, name.tid, name.name, err)
-				 ?: tasks_name(&importer->tasks, &name, err);
+	result = result ?: importer_add_thread(importer, name.pid, name.tid, name.name, err);
+	return result ?: tasks_name(&importer->tasks, &name, err);
 }
 
 /* Describes the event by the first line that shows it. Returns 0 or -ENOMEM. */

@@ -106,7 +106,8 @@ int importer_add_thread(struct importer *importer, uint32_t pid, uint32_t tid, c
 	/* Without its main thread, the process would end with this one. */
 	if (!result && is_new && !tasks_thread(tasks, pid))
 		result = tasks_add_thread(tasks, pid, pid, err);
-	return result ?: tasks_add_thread(tasks, pid, tid, err) ?: importer_check_limits(importer, err);
+	result = result ?: tasks_add_thread(tasks, pid, tid, err);
+	return result ?: importer_check_limits(importer, err);
 }
 
 /* An export calls every allocating function malloc, so the symbol comes before the event's name. */

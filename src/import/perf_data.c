@@ -66,7 +66,7 @@ static int check_mappings(const struct perf_import *import, uint32_t pid, struct
 {
 	const struct tasks *tasks = &import->importer->tasks;
 	const struct process *process = tasks_process(tasks, pid);
-	uint64_t mappings = process ? address_space_size(process->space) : 0;
+	uint64_t mappings = process ? address_space_mapping_count(process->space) : 0;
 
 	if (mappings <= MAX_MAPPINGS_OF_PROCESS &&
 	    mappings * tasks->processes.count <= MAX_MAPPING_PRODUCT &&
@@ -129,15 +129,23 @@ static int take_fork(struct perf_import *import, const struct kernel_record *rec
 {
 	if ((record->misc & PERF_RECORD_MISC_FORK_EXEC) || !fork->pid || !fork->tid)
 		return 0;
-	return tasks_fork(&import->importer->tasks, fork, err)
-		       ?: check_mappings(import, fork->pid, err);
+
+	struct tasks *tasks = &import->importer->tasks;
+	int result = tasks_fork(tasks, fork, err);
+
+	if (!result && fork->pid != fork->parent_pid && tasks_process(tasks, fork->pid) &&
+	    silences_see_fork(&import->events.silences, fork->pid))
+		return error_no_memory(err);
+	return result ?: check_mappings(import, fork->pid, err);
 }
 
 static int take_exit(struct perf_import *import, const struct task_record *exit, struct error *err)
 {
+	const struct tasks *tasks = &import->importer->tasks;
 	int result = importer_end_thread(import->importer, exit->tid, err);
 
-	if (!tasks_process(&import->importer->tasks, import->workload_pid))
+	silences_see_exit(&import->events.silences, exit->pid, !tasks_process(tasks, exit->pid));
+	if (!tasks_process(tasks, import->workload_pid))
 		import->workload_pid = 0;
 	return result;
 }
@@ -261,6 +269,7 @@ int import_perf_data(const struct import_source *source, struct catalog *catalog
 			     .context = &import,
 			     .metadata = PERF_METADATA_EMPTY },
 		.importer = importer,
+		.events = PERF_EVENTS_EMPTY,
 		.root = root,
 	};
 

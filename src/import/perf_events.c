@@ -16,6 +16,7 @@ struct recorded_event {
 void perf_events_fini(struct perf_events *events)
 {
 	vector_fini(&events->by_attr);
+	silences_fini(&events->silences);
 }
 
 static void describe(struct recorded_event *event, const struct trace_format *format,
@@ -135,6 +136,8 @@ int perf_events_take(struct perf_events *events, const struct perf_metadata *met
 		return 0;
 	}
 
+	silences_see_call(&events->silences, sample.pid);
+
 	int result = importer_add_thread(importer, sample.pid, sample.tid, "", err);
 
 	if (result)
@@ -221,13 +224,14 @@ int perf_events_judge(struct perf_events *events, const struct perf_metadata *me
 		      struct importer *importer, struct error *err)
 {
 	struct emitter *emitter = &importer->emitter;
-	bool any = false;
+	bool any = false, follows_command = false;
 	int result = catch_up(events, metadata, importer->definitions) ? error_no_memory(err) : 0;
 
 	for (size_t i = 0; !result && i < events->by_attr.count; i++) {
 		if (events->by_attr.items[i].memory.role == MEMORY_NONE)
 			continue;
 		any = true;
+		follows_command |= metadata->attrs.items[i].enable_on_exec;
 		result = judge_event(events, &events->by_attr.items[i], &metadata->attrs.items[i],
 				     emitter, err);
 	}
@@ -241,5 +245,7 @@ int perf_events_judge(struct perf_events *events, const struct perf_metadata *me
 		result = emit_warning(emitter, true, err,
 				      "some samples (%s) are damaged or lack their fields",
 				      units_count(events->bad_samples).text);
+	if (!result && follows_command)
+		result = silences_warn(&events->silences, emitter, err);
 	return result ?: warn_of_absent_functions(events, emitter, err);
 }

@@ -5,17 +5,20 @@
 /* The memory events among those of a perf.data, and their samples. */
 
 #include "import/importer.h"
+#include "import/silences.h"
 #include "store/perf_metadata.h"
 
 struct recorded_event;
 
-/* All zeroes is empty. */
 struct perf_events {
 	VECTOR(struct recorded_event) by_attr;
 	size_t formats_seen;
 	bool exported; /* memprobe wrote them */
 	uint64_t bad_samples;
+	struct silences silences; /* which the caller tells of forks and exits */
 };
+
+#define PERF_EVENTS_EMPTY ((struct perf_events){ .silences = SILENCES_EMPTY })
 
 void perf_events_fini(struct perf_events *events);
 

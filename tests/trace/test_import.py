@@ -106,6 +106,15 @@ class StockPerf(TracedCase):
         self.assertFalse(quality["complete"])
         self.assertIn("perf recorded no event for the entry of calloc", quality["warnings"])
 
+    def test_probes_that_vanish_from_a_child_are_suspected(self):
+        self.register(self.probes)
+        family = self.build("family.c")
+        for _ in range(3):  # whether they vanish is the scheduler's choice
+            report = self.report(self.perf(["--call-graph", "dwarf,2048"], family, "pinned"))
+            if "can remove perf's probes" not in "".join(report["quality"]["warnings"]):
+                self.assertEqual(harness.total_in(report, "work", "allocations"), 3500)
+        self.assertEqual(self.report(self.perf([], self.build("threads.c"), "leak", 4, 10))["quality"]["warnings"], [])
+
     def test_threads_and_forks(self):
         self.register(self.probes)
         threads, family = self.build("threads.c"), self.build("family.c")

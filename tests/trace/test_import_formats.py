@@ -7,9 +7,9 @@ import struct
 import harness
 from harness import functions
 
-MMAP, COMM, FORK, SAMPLE, ATTR, TRACING_DATA, FINISHED_ROUND = 1, 3, 7, 9, 64, 66, 68
+MMAP, COMM, EXIT, FORK, SAMPLE, ATTR, TRACING_DATA, FINISHED_ROUND = 1, 3, 4, 7, 9, 64, 66, 68
 SAMPLE_TYPE = 0x10000 | 0x1 | 0x2 | 0x4 | 0x20 | 0x400  # IDENTIFIER, IP, TID, TIME, CALLCHAIN, RAW
-SAMPLE_ID_ALL = 1 << 18
+ENABLE_ON_EXEC, SAMPLE_ID_ALL = 1 << 12, 1 << 18
 EVENTS = {"malloc": "requested_amount", "malloc_ret__return": "obtained_id", "free": "released_id"}
 
 
@@ -22,7 +22,7 @@ def task_record(kind, body, pid=1, time=1):
     return record(kind, body + bytes(-len(body) % 8) + struct.pack("<IIQQ", pid, pid, time, 0))
 
 
-def head(machine, width):
+def head(machine, width, flags=0):
     """The start of a pipe whose fields are `width` bytes wide."""
     data = b"\x17\x08Dtracing0.6\0\0\x08" + struct.pack("<I", 4096)
     data += b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8) + struct.pack("<II", 0, 1)
@@ -34,14 +34,14 @@ def head(machine, width):
                 f"\tfield:unsigned long __probe_ip;\toffset:2;\tsize:2;\tsigned:0;\n"
                 f"\tfield:u{width * 8} {field};\toffset:4;\tsize:{width};\tsigned:0;\n\nprint fmt: \"\"\n").encode()
         data += struct.pack("<Q", len(text)) + text
-        attr = struct.pack("<IIQQQQQ", 2, 64, number, 1, SAMPLE_TYPE, 0, SAMPLE_ID_ALL).ljust(64, b"\0")
+        attr = struct.pack("<IIQQQQQ", 2, 64, number, 1, SAMPLE_TYPE, 0, SAMPLE_ID_ALL | flags).ljust(64, b"\0")
         start += record(ATTR, attr + struct.pack("<Q", number))
     data += bytes(16)
     return start + record(TRACING_DATA, struct.pack("<I", len(data))) + data + task_record(COMM, struct.pack("<II", 1, 1) + b"app\0")
 
 
-def sample(event, time, value, chain=(0,), tid=1):
-    return record(SAMPLE, struct.pack(f"<QQIIQQ{len(chain)}QIIQ", list(EVENTS).index(event) + 1, chain[0], 1, tid,
+def sample(event, time, value, chain=(0,), pid=1, tid=1):
+    return record(SAMPLE, struct.pack(f"<QQIIQQ{len(chain)}QIIQ", list(EVENTS).index(event) + 1, chain[0], pid, tid,
                                       time, len(chain), *chain, 12, 0, value))
 
 
@@ -74,6 +74,19 @@ class PerfData(FileCase):
     def test_pipe_that_ends_within_a_round_is_cut_short(self):
         data = head("x86_64", 8) + record(FINISHED_ROUND, b"") + allocation(10, 7, 0x10)
         self.assertFalse(self.read(data)["quality"]["complete"])
+
+    def test_child_that_is_silent_after_an_exit_is_suspected(self):
+        def task(kind, pid, parent, tid, time):
+            return task_record(kind, struct.pack("<IIIIQ", pid, parent, tid, parent, time), time=time)
+
+        def suspects(flags, later_calls):
+            data = (head("x86_64", 8, flags) + task(FORK, 2, 1, 2, 5) + task(FORK, 2, 2, 3, 6)
+                    + allocation(10, 7, 0x10, pid=2, tid=2) + task(EXIT, 2, 1, 3, 20) + later_calls + task(EXIT, 2, 1, 2, 40))
+            return [warning[:29] for warning in self.read(data)["quality"]["warnings"] if "unnoticed" in warning]
+
+        self.assertEqual(suspects(ENABLE_ON_EXEC, b""), ["some processes (1, such as 2)"])
+        self.assertEqual(suspects(ENABLE_ON_EXEC, sample("free", 30, 0x10, pid=2, tid=2)), [])
+        self.assertEqual(suspects(0, b""), [])
 
     def test_upper_half_of_a_32_bit_programs_field_is_noise(self):
         report = self.read(head("i686", 8) + allocation(10, 0xdead00000005, 0xbeef00001000) + sample("free", 20, 0x1000))
@@ -155,6 +168,10 @@ class FtraceText(FileCase):
     def test_exec_discards_blocks(self):
         text = lines(*CALLS[4:6]) + " app-7 ( 7) [000] 12.5: sched_process_exec: filename=/app\n" + lines(*CALLS[:4])
         self.assertEqual(self.read(text.encode())["totals"]["unfreed_bytes"], 100)
+
+    def test_failures_of_one_size_in_a_row_count_once(self):
+        requests = (f"posix_memalign: (0x7b00) requested_amount={size}" for size in (9, 9, 10))
+        self.assertEqual(self.read(lines(*requests, *CALLS).encode())["totals"]["failed"], 2)
 
     def test_what_is_missing_is_reported(self):
         for text, lost in (("CPU:1 [LOST 12 EVENTS]\n" + lines(*CALLS), 12),
