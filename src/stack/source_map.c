@@ -248,6 +248,27 @@ static int place_call(struct source_map *map, Dwarf_Die *unit, Dwarf_Die *call, 
 	return place_frame(map, unit, dwarf_filesrc(files, file, NULL, NULL), line, frame);
 }
 
+/*
+ * gcc splits a function after its first checks, and often inlines the rest again. That is
+ * described as a call of the function by itself, made where its name stands.
+ */
+static bool is_rest_of_caller(const struct scope_tree *tree, const struct scope *scope,
+			      Dwarf_Die *call)
+{
+	const struct scope *parent = scope_tree_parent(tree, scope);
+	Dwarf_Word call_line = 0, call_column = 0;
+	int line = 0, column = 0;
+	Dwarf_Die caller;
+
+	number_of(call, DW_AT_call_line, &call_line);
+	number_of(call, DW_AT_call_column, &call_column);
+	dwarf_decl_line(call, &line);
+	dwarf_decl_column(call, &column);
+	return call_line == (Dwarf_Word)line && call_column == (Dwarf_Word)column && parent &&
+	       dwarf_offdie(tree->dwarf, parent->offset, &caller) &&
+	       declaration_of(caller).addr == declaration_of(*call).addr;
+}
+
 static int add_scopes(struct source_map *map, Dwarf_Die *unit, uint64_t address, bool name_last,
 		      struct source_frames *frames)
 {
@@ -263,6 +284,8 @@ static int add_scopes(struct source_map *map, Dwarf_Die *unit, uint64_t address,
 
 		if (scope->tag != DW_TAG_inlined_subroutine)
 			return name_last ? name_function(map, &die, &frame->function) : 0;
+		if (is_rest_of_caller(tree, scope, &die))
+			continue;
 		if (name_function(map, &die, &frame->function))
 			return -ENOMEM;
 		/* When there is no more room, each caller takes the last one's place. */

@@ -28,6 +28,7 @@ struct mapped_elf *vdso_own(void)
 struct dumper {
 	Elf32_Ehdr header;
 	Elf32_Phdr segment;
+	Elf32_Phdr stack; /* without it, the kernel logs a warning about an executable stack */
 	char code[44];
 };
 
@@ -45,12 +46,13 @@ static const struct dumper dumper = {
 		    .e_phoff = offsetof(struct dumper, segment),
 		    .e_ehsize = sizeof(Elf32_Ehdr),
 		    .e_phentsize = sizeof(Elf32_Phdr),
-		    .e_phnum = 1 },
+		    .e_phnum = 2 },
 	.segment = { .p_type = PT_LOAD,
 		     .p_vaddr = DUMPER_ADDRESS,
 		     .p_filesz = sizeof(struct dumper),
 		     .p_memsz = sizeof(struct dumper),
 		     .p_flags = PF_R | PF_X },
+	.stack = { .p_type = PT_GNU_STACK, .p_flags = PF_R | PF_W },
 	.code = "\xb1\x0c" /* mov $12, %cl: a mapped vDSO comes early in the auxiliary vector */
 		"\x58" /* 1: pop %eax */
 		"\x83\xf8\x21" /* cmp $AT_SYSINFO_EHDR, %eax */
@@ -69,15 +71,15 @@ static const struct dumper dumper = {
 
 static void run(int program, int output)
 {
-	char path[32], *arguments[] = { path, NULL }, *no_variables[] = { NULL };
+	struct descriptor_path path = descriptor_path(program);
+	char *arguments[] = { path.text, NULL }, *no_variables[] = { NULL };
 	posix_spawn_file_actions_t actions;
 	pid_t child;
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", program);
 	if (posix_spawn_file_actions_init(&actions))
 		return;
 	if (!posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) &&
-	    !posix_spawn(&child, path, &actions, NULL, arguments, no_variables))
+	    !posix_spawn(&child, path.text, &actions, NULL, arguments, no_variables))
 		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 	posix_spawn_file_actions_destroy(&actions);
 }

@@ -48,7 +48,10 @@ class Mmap(harness.Case):
         self.assertEqual({name: figures(report, name) for name in EXPECTED}, EXPECTED)
         self.assertEqual(report["totals"]["failed"], 3)
         self.assertEqual(report["quality"]["truncated_stacks"], 0)
-        self.assertIn("main", functions(sites_in(report, "keeps_odd_size")[0]))
+        stack = functions(sites_in(report, "keeps_odd_size")[0])
+        if "-m32" not in build_flags:  # which enters the kernel by way of the vDSO
+            self.assertEqual(stack[:3], ["mmap", "map", "keeps_odd_size"])
+        self.assertIn("main", stack)
 
         heap = self.report(recording)
         self.assertEqual(figures(heap, "uses_malloc"), (4, (6 << 20) + 100000, (4 << 20) + 100000))

@@ -154,6 +154,15 @@ class Names(StackCase):
             with self.subTest(compiler=compiler, flags=flags):
                 self.assert_lines(self.profile(self.compile(self.SOURCE, *flags, compiler=compiler)))
 
+    def test_function_inlined_into_itself_is_a_call_only_if_the_source_makes_one(self):
+        source = "stack_split.c"
+        report = self.profile(self.compile(source))
+        self.assertEqual(self.frames_in(report, 1001, source), [
+            ("obtain", line_of(source, "obtain"), False), ("main", line_of(source, "main obtains"), False)])
+        self.assertEqual([frame[:2] for frame in self.frames_in(report, 1002, source)], [
+            ("descend", line_of(source, "bottom")), *[("descend", line_of(source, "deeper"))] * 5,
+            ("main", line_of(source, "main descends"))])
+
     def test_relative_source_gets_its_full_path(self):
         self.run_command("g++", "-O2", "-g", self.SOURCE, "-o", self.folder / "names", cwd=PROGRAMS)
         self.assert_lines(self.profile("./names"))
