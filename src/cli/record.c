@@ -4,6 +4,7 @@
 #include "cli/record_options.h"
 #include "event/tee.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 /* How long children may outlast the program before the user is told why memprobe waits. */
 #define LINGER_NOTICE_NS NS_PER_SECOND
@@ -100,25 +101,24 @@ static int record(struct recorder *recorder, struct error *err)
 
 	if (!result)
 		say_started(session);
+	if (!result && recorder->output.ring_bytes)
+		cli_say("'%skill -USR1 %d' writes the history so far", getuid() ? "" : "sudo ",
+			getpid());
 	while (!result && session_is_running(session)) {
 		result = session_step(session, err);
 		watch_program(recorder);
 		if (!result && session->snapshot_wanted)
 			write_snapshot(recorder);
 	}
-	return result ?: session_finish(session, err) ?: destination_finish(recorder->destination, err);
+	result = result ?: session_finish(session, err);
+	return result ?: destination_finish(recorder->destination, err);
 }
 
 static void say_next_command(const char *path)
 {
-	const char *quote =
-		path[strspn(
-			path,
-			"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:=@_")]
-			? "'"
-			: "";
+	CLEANUP(free) char *word = text_shell_word(path);
 
-	cli_say("next: memprobe report %s%s%s", quote, path, quote);
+	cli_say("next: memprobe report %s%s", path[0] == '-' ? "./" : "", word ?: path);
 }
 
 static int run_record(int argc, char **argv)

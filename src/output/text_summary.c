@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "output/text_printer.h"
+#include "util/text.h"
 
 enum {
 	LONGEST_COMMAND = 200,
@@ -16,12 +17,13 @@ void text_put_command(struct page *page, const struct catalog *catalog)
 	size_t used = 0;
 
 	vector_for_each(index, &catalog->run.command) {
-		const char *word = catalog_string(catalog, *index);
-		const char *quote = !*word || strpbrk(word, " \t\n;") ? "'" : "";
+		if (used >= sizeof(line))
+			break;
 
-		if (used < sizeof(line))
-			used += snprintf(line + used, sizeof(line) - used, "%s%s%s%s",
-					 used ? " " : "", quote, word, quote);
+		CLEANUP(free) char *word = text_shell_word(catalog_string(catalog, *index));
+
+		used += snprintf(line + used, sizeof(line) - used, "%s%s", used ? " " : "",
+				 word ?: "?");
 	}
 	page_put(page, INK_STRONG, "%s%s", used ? line : "(no command)",
 		 used >= sizeof(line) ? "..." : "");

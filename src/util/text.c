@@ -41,6 +41,24 @@ char *text_printable(const char *bytes)
 	return text;
 }
 
+char *text_shell_word(const char *word)
+{
+	static const char inner_quote[] = "'\\''";
+
+	if (*word && !strpbrk(word, " \t\n!\"#$&'()*;<>?[\\]^`{|}~"))
+		return strdup(word);
+
+	char *quoted = malloc(strlen(word) * strlen(inner_quote) + sizeof("''")), *end = quoted;
+
+	if (!quoted)
+		return NULL;
+	*end++ = '\'';
+	for (; *word; word++)
+		end = *word == '\'' ? stpcpy(end, inner_quote) : mempcpy(end, word, 1);
+	memcpy(end, "'", sizeof("'"));
+	return quoted;
+}
+
 const char *text_file_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

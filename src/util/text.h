@@ -14,6 +14,9 @@ char *text_printable(const char *bytes);
 /* Writes what text_printable gives. */
 void text_print(FILE *out, const char *bytes);
 
+/* The word as a shell needs it typed. The caller frees the result, which is NULL without memory. */
+char *text_shell_word(const char *word);
+
 /* The part of a path after its last slash. */
 const char *text_file_name(const char *path);
 

@@ -16,6 +16,7 @@ class LongRuns(harness.Case):
 
     def test_ring_keeps_the_live_blocks_and_is_written_on_a_signal_and_a_crash(self):
         recorder = self.launch("--ring", "64K")
+        self.assertIn(f"'sudo kill -USR1 {recorder.pid}'", recorder.stderr.readline())
         tell(recorder, "leak 100", "churn 300000")
         self.assertEqual(list(self.folder.glob("*.memprobe")), [])
         recorder.send_signal(signal.SIGUSR1)

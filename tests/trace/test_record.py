@@ -7,6 +7,7 @@ import re
 import resource
 import shutil
 import signal
+import threading
 
 import harness
 from harness import MEMPROBE, functions, sites_in, total_in
@@ -85,6 +86,15 @@ class FittedStackCopies(harness.Case):
             self.assertEqual(total_in(report, "descend", "allocations"), 3 * 7 * 12000)
             self.assertEqual(total_in(report, "descend", "unfreed_bytes"), 0)
             self.assertEqual((report["totals"]["failed"], report["quality"]["truncated_stacks"]), (0, 0))
+
+    def test_every_depth_where_root_is_denied_real_time_priority(self):
+        self.need_root()
+        denied = "setpriv", "--bounding-set=-sys_nice", "prlimit", "--rtprio=0", MEMPROBE, "record", "-o", "out"
+        self.assertNotRegex(self.run_command(*denied, "cat", "/proc/self/status").stdout, r"TracerPid:\s0")
+        self.run_command(*denied, self.compile("depths.c"), 2)
+        report = self.report("out")
+        self.assert_exact(report)
+        self.assertEqual(total_in(report, "descend", "allocations"), 3 * 7 * 12000)
 
     def test_fork_that_is_under_way_while_the_taps_change(self):
         report = self.profile(self.compile("slow_fork.c"))
@@ -181,6 +191,8 @@ class Harmless(harness.Case):
             os.umask(0o027)
             os.nice(3)
 
+        # make leaves glibc's signal 33 ignored until a first thread starts, as ThreadSanitizer's does.
+        threading.Thread().start()
         for command in (["env"], ["ls", "/proc/self/fd"], ["cat", "/proc/self/limits"], ["nice"],
                         ["grep", "-E", "^(Sig[BIC]|Cap|Umask|Cpus_a|[UG]id|Groups)", "/proc/self/status"]):
             untraced = self.run_command(*command, preexec_fn=unusual_parent).stdout
@@ -208,6 +220,13 @@ class Harmless(harness.Case):
         name = f"sh.{result.stdout.strip()}.memprobe"
         self.assertEqual([path.name for path in self.folder.iterdir()], [name])
         self.assertIn(f"memprobe report {name}", result.stderr)
+
+    def test_next_command_can_be_pasted_into_a_shell(self):
+        for name in "it's $HOME; a `file`", "-dash":
+            self.record("true", "it's", name=name)
+            command = self.recorded.stderr.rpartition("next: memprobe")[2]
+            report = self.run_command("sh", "-c", f'"$0" {command}', MEMPROBE).stdout
+            self.assertEqual(report.splitlines()[0], "true 'it'\\''s'")
 
     def test_script_without_an_interpreter_line(self):
         script = self.folder / "script"
