@@ -47,14 +47,16 @@ static struct reading read_stack(const struct activity *activity, uint32_t stack
 	double seconds = (double)MAX(replay_elapsed_ns(activity->replay) - since->elapsed_ns, 1) /
 			 NS_PER_SECOND;
 	double live_bytes = activity->ended ? now.totals.unfreed_bytes : now.live_bytes;
+	double live_blocks = activity->ended ? now.totals.unfreed_blocks : now.live_blocks;
+	double allocations = now.totals.allocations - then.allocations;
 
 	return (struct reading){
 		.stack = stack,
 		.gauges = {
 			[GAUGE_LIVE_BYTES] = live_bytes,
-			[GAUGE_LIVE_BLOCKS] = activity->ended ? now.totals.unfreed_blocks : now.live_blocks,
+			[GAUGE_LIVE_BLOCKS] = live_blocks,
 			[GAUGE_GROWTH] = (live_bytes - then.live_bytes) / seconds,
-			[GAUGE_ALLOCATION_RATE] = (now.totals.allocations - then.allocations) / seconds,
+			[GAUGE_ALLOCATION_RATE] = allocations / seconds,
 			[GAUGE_BYTE_RATE] = (now.totals.bytes - then.bytes) / seconds,
 			[GAUGE_ALLOCATIONS] = now.totals.allocations,
 		},

@@ -11,16 +11,16 @@ enum {
 	MAX_WARNINGS = 100
 };
 
-static struct process *find_process(const struct replay *replay, uint32_t pid)
+static struct replayed_process *find_process(const struct replay *replay, uint32_t pid)
 {
 	const uint32_t *index = hash_table_find(&replay->process_by_pid, pid);
 
 	return index ? &replay->processes.items[*index] : NULL;
 }
 
-static struct process *add_process(struct replay *replay, uint32_t pid)
+static struct replayed_process *add_process(struct replay *replay, uint32_t pid)
 {
-	const struct process process = {
+	const struct replayed_process process = {
 		.pid = pid,
 		.counted = !replay->filter.pid || replay->filter.pid == pid,
 		.start_ns = replay->now_ns,
@@ -40,9 +40,9 @@ static struct process *add_process(struct replay *replay, uint32_t pid)
 }
 
 /* Finds or adds the event's thread, and its process too if the start of that was lost. */
-static struct thread *look_up_thread(struct replay *replay, const struct event *event)
+static struct replayed_thread *look_up_thread(struct replay *replay, const struct event *event)
 {
-	struct process *process =
+	struct replayed_process *process =
 		find_process(replay, event->pid) ?: add_process(replay, event->pid);
 
 	if (!process || vector_reserve(&replay->threads, replay->threads.count + 1))
@@ -58,15 +58,15 @@ static struct thread *look_up_thread(struct replay *replay, const struct event *
 	if (added || replay->threads.items[*index].process != process_index) {
 		*index = replay->threads.count++;
 		replay->threads.items[*index] =
-			(struct thread){ .tid = event->tid,
-					 .process = process_index,
-					 .older_sibling = process->newest_thread };
+			(struct replayed_thread){ .tid = event->tid,
+						  .process = process_index,
+						  .older_sibling = process->newest_thread };
 		process->newest_thread = *index;
 	}
 	return &replay->threads.items[*index];
 }
 
-static struct thread *thread_of(struct replay *replay, const struct event *event)
+static struct replayed_thread *thread_of(struct replay *replay, const struct event *event)
 {
 	uint64_t ids = hash_pair(event->pid, event->tid);
 
@@ -77,7 +77,7 @@ static struct thread *thread_of(struct replay *replay, const struct event *event
 	return replay->latest_thread;
 }
 
-static void set_resident(struct replay *replay, struct process *process, uint64_t bytes)
+static void set_resident(struct replay *replay, struct replayed_process *process, uint64_t bytes)
 {
 	struct overview *overview = &replay->overview;
 
@@ -95,7 +95,7 @@ static void set_resident(struct replay *replay, struct process *process, uint64_
 		MAX(interval->highest_resident_bytes, overview->resident_bytes);
 }
 
-static int end_process(struct replay *replay, struct process *process, struct error *err)
+static int end_process(struct replay *replay, struct replayed_process *process, struct error *err)
 {
 	hash_table_remove(&replay->process_by_pid, process->pid);
 	replay->latest_thread = NULL;
@@ -105,13 +105,13 @@ static int end_process(struct replay *replay, struct process *process, struct er
 
 static int start_process(struct replay *replay, const struct event *event, struct error *err)
 {
-	struct process *namesake = find_process(replay, event->pid);
+	struct replayed_process *namesake = find_process(replay, event->pid);
 	int result = namesake ? end_process(replay, namesake, err) : 0;
 
 	if (result)
 		return result;
 
-	struct process *process = add_process(replay, event->pid);
+	struct replayed_process *process = add_process(replay, event->pid);
 
 	if (!process)
 		return error_no_memory(err);
@@ -120,7 +120,7 @@ static int start_process(struct replay *replay, const struct event *event, struc
 	if (event->task.origin != PROCESS_FORKED)
 		return 0;
 
-	const struct process *parent = find_process(replay, event->task.parent_pid);
+	const struct replayed_process *parent = find_process(replay, event->task.parent_pid);
 
 	process->attached = !parent || parent->attached;
 	if (parent) {
@@ -132,8 +132,8 @@ static int start_process(struct replay *replay, const struct event *event, struc
 	return 0;
 }
 
-static int exec_process(struct replay *replay, struct process *process, const struct event *event,
-			struct error *err)
+static int exec_process(struct replay *replay, struct replayed_process *process,
+			const struct event *event, struct error *err)
 {
 	const uint32_t *leader =
 		hash_table_find(&replay->thread_by_ids, hash_pair(event->pid, event->pid));
@@ -148,7 +148,7 @@ static int exec_process(struct replay *replay, struct process *process, const st
 
 static int name_thread(struct replay *replay, const struct event *event, struct error *err)
 {
-	struct thread *thread = thread_of(replay, event);
+	struct replayed_thread *thread = thread_of(replay, event);
 
 	if (!thread)
 		return error_no_memory(err);
@@ -158,7 +158,7 @@ static int name_thread(struct replay *replay, const struct event *event, struct 
 
 static int take_process_event(struct replay *replay, const struct event *event, struct error *err)
 {
-	struct process *process = find_process(replay, event->pid);
+	struct replayed_process *process = find_process(replay, event->pid);
 
 	if (!process)
 		return 0;
@@ -219,7 +219,7 @@ static int take_call(struct replay *replay, const struct event *event, struct er
 	if (event->block.heap != replay->heap)
 		return 0;
 
-	struct thread *thread = thread_of(replay, event);
+	struct replayed_thread *thread = thread_of(replay, event);
 
 	if (!thread)
 		return error_no_memory(err);
@@ -325,7 +325,8 @@ void replay_prefetch(const struct replay *replay, const struct event *event)
 	    (event->kind != EVENT_ALLOCATION && event->kind != EVENT_RELEASE))
 		return;
 
-	const struct process *process = &replay->processes.items[replay->latest_thread->process];
+	const struct replayed_process *process =
+		&replay->processes.items[replay->latest_thread->process];
 
 	hash_table_prefetch(&process->blocks.by_address, event->block.address);
 }

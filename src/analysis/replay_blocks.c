@@ -11,17 +11,18 @@
 struct departure {
 	struct replay *replay;
 	enum change_kind kind;
-	const struct thread *releaser; /* NULL unless by a releasing call */
+	const struct replayed_thread *releaser; /* NULL unless by a releasing call */
 	bool resized;
 	struct error *err;
 };
 
-static struct process *process_of(const struct replay *replay, const struct thread *thread)
+static struct replayed_process *process_of(const struct replay *replay,
+					   const struct replayed_thread *thread)
 {
 	return &replay->processes.items[thread->process];
 }
 
-static bool counts_now(const struct replay *replay, const struct process *process)
+static bool counts_now(const struct replay *replay, const struct replayed_process *process)
 {
 	return process->counted && replay->elapsed_ns >= replay->filter.from_ns;
 }
@@ -46,8 +47,8 @@ static HOT void count(struct totals *totals, const struct change *change)
 }
 
 /* `bytes` and `blocks` wrap round to subtract. */
-static HOT void post(struct account *account, uint64_t peak_number, const struct change *change,
-		     uint64_t bytes, uint64_t blocks)
+static HOT void post(struct share_account *account, uint64_t peak_number,
+		     const struct change *change, uint64_t bytes, uint64_t blocks)
 {
 	struct share *share = &account->share;
 
@@ -90,7 +91,7 @@ static HOT int apply(struct replay *replay, const struct change *change, uint64_
 		     uint64_t blocks, struct error *err)
 {
 	struct overview *overview = &replay->overview;
-	struct process *process = &replay->processes.items[change->process];
+	struct replayed_process *process = &replay->processes.items[change->process];
 	uint64_t peak_number = replay->peak_number;
 
 	post(&replay->sites.items[change->stack].account, peak_number, change, bytes, blocks);
@@ -119,7 +120,7 @@ static HOT int depart(const struct departure *departure, const struct piece *pie
 	if (!block->counted)
 		return 0;
 
-	const struct thread *owner = &replay->threads.items[block->thread];
+	const struct replayed_thread *owner = &replay->threads.items[block->thread];
 	struct change change = {
 		.kind = departure->kind,
 		.stack = block->stack,
@@ -160,7 +161,7 @@ static uint64_t range_size(const struct event *event)
 }
 
 /* A new mapping replaces what it covers. */
-static int store_range(struct replay *replay, struct process *process, uint64_t address,
+static int store_range(struct replay *replay, struct replayed_process *process, uint64_t address,
 		       const struct block *block, struct error *err)
 {
 	struct departure departure = { replay, CHANGE_FREED, .err = err };
@@ -170,7 +171,7 @@ static int store_range(struct replay *replay, struct process *process, uint64_t 
 	return explained(result ?: blocks_add_range(&process->blocks, address, block), err);
 }
 
-static int store_block(struct replay *replay, struct process *process, uint64_t address,
+static int store_block(struct replay *replay, struct replayed_process *process, uint64_t address,
 		       const struct block *block, struct error *err)
 {
 	bool added;
@@ -200,10 +201,10 @@ static int add_sites(struct replay *replay)
 	return 0;
 }
 
-int replay_allocate(struct replay *replay, struct thread *thread, const struct event *event,
-		    struct error *err)
+int replay_allocate(struct replay *replay, struct replayed_thread *thread,
+		    const struct event *event, struct error *err)
 {
-	struct process *process = process_of(replay, thread);
+	struct replayed_process *process = process_of(replay, thread);
 	bool ranges = is_heap_of_ranges(replay);
 	bool carried = event->block.flags & BLOCK_CARRIED;
 	const struct block block = {
@@ -249,9 +250,10 @@ int replay_allocate(struct replay *replay, struct thread *thread, const struct e
 	return apply(replay, &change, block.size, 1, err);
 }
 
-static bool parent_holds(const struct replay *replay, const struct process *child, uint64_t address)
+static bool parent_holds(const struct replay *replay, const struct replayed_process *child,
+			 uint64_t address)
 {
-	const struct process *parent = &replay->processes.items[child->parent];
+	const struct replayed_process *parent = &replay->processes.items[child->parent];
 	const struct block *block = hash_table_find(&parent->blocks.by_address, address);
 
 	return block && block->time_ns <= child->start_ns;
@@ -262,7 +264,8 @@ static bool parent_holds(const struct replay *replay, const struct process *chil
  * inherited until it has released as many as there were. Where blocks from before an attach are
  * the likelier cause, the parent must still hold the address.
  */
-static void release_unknown(struct replay *replay, struct process *process, uint64_t address)
+static void release_unknown(struct replay *replay, struct replayed_process *process,
+			    uint64_t address)
 {
 	struct quality *quality = &replay->overview.quality;
 	bool counted = counts_now(replay, process);
@@ -289,12 +292,12 @@ static int release_range(struct departure departure, struct blocks *blocks,
 	return explained(result, departure.err);
 }
 
-int replay_release(struct replay *replay, struct thread *thread, const struct event *event,
+int replay_release(struct replay *replay, struct replayed_thread *thread, const struct event *event,
 		   struct error *err)
 {
 	const struct departure departure = { replay, CHANGE_FREED, thread,
 					     event->block.flags & BLOCK_RESIZED, err };
-	struct process *process = process_of(replay, thread);
+	struct replayed_process *process = process_of(replay, thread);
 	struct hash_table *by_address = &process->blocks.by_address;
 	struct block *block = hash_table_find(by_address, event->block.address);
 	int result = 0;
@@ -311,9 +314,9 @@ int replay_release(struct replay *replay, struct thread *thread, const struct ev
 	return result;
 }
 
-void replay_fail(struct replay *replay, struct thread *thread)
+void replay_fail(struct replay *replay, struct replayed_thread *thread)
 {
-	struct process *process = process_of(replay, thread);
+	struct replayed_process *process = process_of(replay, thread);
 
 	thread->just_allocated = false;
 	if (!counts_now(replay, process))
@@ -322,8 +325,8 @@ void replay_fail(struct replay *replay, struct thread *thread)
 	thread->account.share.totals.failed++;
 }
 
-int replay_drop_blocks(struct replay *replay, struct process *process, enum change_kind kind,
-		       struct error *err)
+int replay_drop_blocks(struct replay *replay, struct replayed_process *process,
+		       enum change_kind kind, struct error *err)
 {
 	int result = blocks_visit(&process->blocks, depart_piece,
 				  &(struct departure){ replay, kind, .err = err });

@@ -2,7 +2,7 @@
 /* Reading the replay's figures. */
 #include "analysis/replay_state.h"
 
-static struct share share_of(const struct replay *replay, const struct account *account)
+static struct share share_of(const struct replay *replay, const struct share_account *account)
 {
 	struct share share = account->share;
 
@@ -74,7 +74,7 @@ size_t replay_process_count(const struct replay *replay)
 
 struct replay_process replay_process(const struct replay *replay, uint32_t index)
 {
-	const struct process *process = &replay->processes.items[index];
+	const struct replayed_process *process = &replay->processes.items[index];
 
 	return (struct replay_process){ process->pid, process->name, process->counted,
 					process->live_bytes };
@@ -82,7 +82,7 @@ struct replay_process replay_process(const struct replay *replay, uint32_t index
 
 struct totals replay_process_totals(const struct replay *replay, uint32_t index)
 {
-	const struct process *process = &replay->processes.items[index];
+	const struct replayed_process *process = &replay->processes.items[index];
 	struct totals totals = { 0 };
 
 	for (uint32_t at = process->newest_thread; at != NO_THREAD;
@@ -102,7 +102,7 @@ size_t replay_thread_count(const struct replay *replay)
 
 struct replay_thread replay_thread(const struct replay *replay, uint32_t index)
 {
-	const struct thread *thread = &replay->threads.items[index];
+	const struct replayed_thread *thread = &replay->threads.items[index];
 
 	return (struct replay_thread){
 		.tid = thread->tid,

@@ -13,17 +13,17 @@
  * A share's running figures. Copying every account at each new peak would cost too much, so peaks
  * are numbered, and an account notes what it held at the latest one just before it next changes.
  */
-struct account {
+struct share_account {
 	struct share share; /* its unfreed figures leave out what is live */
 	uint64_t peak_number; /* the peak at which it held totals.peak_bytes */
 };
 
 struct site_account {
-	struct account account;
+	struct share_account account;
 	bool truncated; /* the catalog knows too, but a cache miss away */
 };
 
-struct process {
+struct replayed_process {
 	uint32_t pid;
 	uint32_t name;
 	uint32_t parent; /* an index; of use only while `inherited_blocks` is not 0 */
@@ -38,14 +38,14 @@ struct process {
 	struct blocks blocks;
 };
 
-struct thread {
+struct replayed_thread {
 	uint32_t tid;
 	uint32_t name;
 	uint32_t process;
 	uint32_t older_sibling;
 	bool just_allocated; /* its latest call gave `last_address` */
 	uint64_t last_address;
-	struct account account;
+	struct share_account account;
 };
 
 struct replay {
@@ -62,25 +62,25 @@ struct replay {
 	struct totals totals; /* its unfreed figures leave out what is live */
 	struct overview overview;
 	VECTOR(struct site_account) sites;
-	VECTOR(struct process) processes;
-	VECTOR(struct thread) threads;
+	VECTOR(struct replayed_process) processes;
+	VECTOR(struct replayed_thread) threads;
 
 	struct hash_table process_by_pid; /* indexes of those that have not ended */
 	struct hash_table thread_by_ids;
-	struct thread *latest_thread; /* saves most look-ups; may be NULL */
+	struct replayed_thread *latest_thread; /* saves most look-ups; may be NULL */
 	uint64_t latest_ids;
 };
 
 /* replay_blocks.c. Each returns 0 or a negative errno with `err` set. */
 
-int replay_allocate(struct replay *replay, struct thread *thread, const struct event *event,
-		    struct error *err);
-int replay_release(struct replay *replay, struct thread *thread, const struct event *event,
+int replay_allocate(struct replay *replay, struct replayed_thread *thread,
+		    const struct event *event, struct error *err);
+int replay_release(struct replay *replay, struct replayed_thread *thread, const struct event *event,
 		   struct error *err);
-void replay_fail(struct replay *replay, struct thread *thread);
+void replay_fail(struct replay *replay, struct replayed_thread *thread);
 
 /* Ends the life of all of a process's blocks, as CHANGE_UNFREED or CHANGE_DISCARDED. */
-int replay_drop_blocks(struct replay *replay, struct process *process, enum change_kind kind,
-		       struct error *err);
+int replay_drop_blocks(struct replay *replay, struct replayed_process *process,
+		       enum change_kind kind, struct error *err);
 
 #endif

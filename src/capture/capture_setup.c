@@ -95,9 +95,9 @@ static int start_sampling(struct capture *capture, struct error *err)
 	if (!result && (options->mappings || options->mode == MODE_GROWTH))
 		result = memory_calls_new(options->mode, &capture->tasks, capture->follower.taps,
 					  &capture->memory_calls, err);
-	return result
-		       ?: follower_open_taps(&capture->follower, options->target == TARGET_COMMAND,
-					     err);
+	if (result)
+		return result;
+	return follower_open_taps(&capture->follower, options->target == TARGET_COMMAND, err);
 }
 
 static int attach(struct capture *capture, const pid_list *pids, enum process_origin origin,
@@ -221,7 +221,7 @@ static void take_what_is_allowed(void)
 }
 
 /*
- * Before Linux 6.4 a page fault waits for any change to the address space. A drainer that waits
+ * Before Linux 6.6 a page fault waits for any change to the address space. A drainer that waits
  * lets its CPU's ring overflow, so the heap grows seldom and by much.
  */
 static void grow_heap_in_large_steps(void)
@@ -253,9 +253,9 @@ static int open_stages(struct capture *capture, struct error *err)
 		return error_no_memory(err);
 	if (follower->allocators)
 		taps_use_anchors(follower->taps, capture->anchors);
-	return cpu_watch_init(&capture->cpu_watch, capture->feed, follower->scope == TAP_THREADS,
-			      err)
-		       ?: add_task_tap(capture, err);
+	result = cpu_watch_init(&capture->cpu_watch, capture->feed, follower->scope == TAP_THREADS,
+				err);
+	return result ?: add_task_tap(capture, err);
 }
 
 static enum tap_scope scope_of(enum target_kind target)

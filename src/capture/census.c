@@ -39,6 +39,7 @@ int census_take(struct census *census, struct tasks *tasks, struct error *err)
 	uint64_t now_ns = clock_now_ns();
 	uint64_t interval_ns = MIN((now_ns - emitter->catalog->run.start_ns) / SAMPLES_PER_RUN,
 				   LONGEST_INTERVAL_NS);
+	bool timely = now_ns - emitter->now_ns < GREATEST_LAG_NS;
 	int result = 0;
 
 	/* The records of a process that has vanished may still be on their way. */
@@ -50,9 +51,7 @@ int census_take(struct census *census, struct tasks *tasks, struct error *err)
 			result = result ?: tasks_end_process(tasks, *pid, err);
 	census->vanished.count = 0;
 	hash_table_for_each(struct process *, process, &tasks->processes)
-		result = result
-				 ?: measure(census, emitter, *process,
-					    now_ns - emitter->now_ns < GREATEST_LAG_NS, err);
+		result = result ?: measure(census, emitter, *process, timely, err);
 	census->vanished_ns = clock_now_ns();
 	census->next_ns = now_ns + MAX(MAX(interval_ns, SHORTEST_INTERVAL_NS),
 				       tasks->processes.count * INTERVAL_PER_PROCESS_NS);

@@ -177,18 +177,20 @@ static int probe_latecomer(struct follower *follower, const char *what, bool pau
 
 int follower_adopt_stranger(struct follower *follower, uint32_t pid, struct error *err)
 {
+	struct tasks *tasks = follower->tasks;
+
 	if (is_foreign(pid))
 		return 0;
 
-	int result =
-		warn_instead(follower, follower_adopt(follower, pid, PROCESS_ATTACHED, err), err)
-			?: tasks_add_process(follower->tasks, pid, NULL, PROCESS_ATTACHED, err);
+	int result = follower_adopt(follower, pid, PROCESS_ATTACHED, err);
 
-	return result
-		       ?: probe_latecomer(follower,
-					  catalog_string(follower->tasks->emitter->catalog,
-							 tasks_process(follower->tasks, pid)->name),
-					  false, err);
+	result = warn_instead(follower, result, err);
+	result = result ?: tasks_add_process(tasks, pid, NULL, PROCESS_ATTACHED, err);
+	if (result)
+		return result;
+	return probe_latecomer(
+		follower, catalog_string(tasks->emitter->catalog, tasks_process(tasks, pid)->name),
+		false, err);
 }
 
 static int promote(struct follower *follower, const struct candidate *candidate, uint32_t pid,
@@ -236,6 +238,16 @@ static int take_name(struct follower *follower, const struct name_record *name, 
 		       ?: tasks_add_thread(follower->tasks, name->pid, name->tid, err);
 }
 
+static int take_fork(struct follower *follower, const struct task_record *fork, uint64_t time_ns,
+		     struct error *err)
+{
+	int result = tasks_fork(follower->tasks, fork, err);
+
+	if (result)
+		return result;
+	return warn_instead(follower, taps_follow_fork(follower->taps, fork, time_ns, err), err);
+}
+
 static int take_exit(struct follower *follower, const struct task_record *exit, struct error *err)
 {
 	const struct thread *thread = tasks_thread(follower->tasks, exit->tid);
@@ -271,11 +283,7 @@ int follower_take(struct follower *follower, const struct fed_record *fed, struc
 	if (record->type == PERF_RECORD_EXIT && task_record_parse(record->body, &task))
 		return take_exit(follower, &task, err);
 	if (record->type == PERF_RECORD_FORK && task_record_parse(record->body, &task))
-		return tasks_fork(follower->tasks, &task, err)
-			       ?: warn_instead(follower,
-					       taps_follow_fork(follower->taps, &task, fed->time_ns,
-								err),
-					       err);
+		return take_fork(follower, &task, fed->time_ns, err);
 	return 0;
 }
 

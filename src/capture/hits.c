@@ -106,14 +106,14 @@ static int enter(struct hits *hits, struct thread *thread, const struct sample *
 	int result =
 		tasks_unwind(thread, site->arch, hits->register_mask, sample, &hits->stack, err);
 
-	if (!result && hits->stack.end == UNWIND_COMPLETE)
+	if (result)
+		return result;
+	if (hits->stack.end == UNWIND_COMPLETE)
 		fitter_observe(hits->fitter, sample->tid, values[FIELD_KERNEL_TID],
 			       hits->stack.top);
-	if (!result && name_first_frame(hits, site, state))
+	if (name_first_frame(hits, site, state))
 		return error_no_memory(err);
-	return result
-		       ?: pairing_enter(hits->tasks->pairing, thread->caller, &call, &hits->stack,
-					err);
+	return pairing_enter(hits->tasks->pairing, thread->caller, &call, &hits->stack, err);
 }
 
 static int handle_hit(void *context, struct thread *thread, const struct sample *sample,

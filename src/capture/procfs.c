@@ -144,10 +144,7 @@ static int list_members(const char *folder_path, int depth, pid_list *pids)
 
 int procfs_cgroup_members(int cgroup_folder, pid_list *pids)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", cgroup_folder);
-	return list_members(path, 0, pids);
+	return list_members(descriptor_path(cgroup_folder).text, 0, pids);
 }
 
 static bool parse_mapping(char *line, struct mapping_record *mapping)

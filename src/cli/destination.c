@@ -111,7 +111,8 @@ static int open_part(struct split_files *files, unsigned int number, const char 
 	if (number > 1) {
 		result = take_name(destination, err);
 		destination->part = number;
-		result = result ?: create_file(destination, err) ?: output_file_publish(&destination->file, NULL, err);
+		result = result ?: create_file(destination, err);
+		result = result ?: output_file_publish(&destination->file, NULL, err);
 	}
 	*name = destination->path;
 	return result ?: destination->file.fd;
@@ -197,13 +198,12 @@ struct sink *destination_sink(struct destination *destination)
 
 int destination_snapshot(struct destination *destination, struct error *err)
 {
+	struct output_file *file = &destination->file;
 	int result = take_name(destination, err) ?: create_file(destination, err);
 
-	result = result
-			 ?: history_ring_write(destination->ring, destination->file.fd,
-					       destination->path, err);
-	result = result ?: output_file_publish(&destination->file, NULL, err);
-	output_file_close(&destination->file);
+	result = result ?: history_ring_write(destination->ring, file->fd, destination->path, err);
+	result = result ?: output_file_publish(file, NULL, err);
+	output_file_close(file);
 	return result;
 }
 

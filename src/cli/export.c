@@ -264,10 +264,10 @@ static int export(struct request *request)
 		return cli_fail(&err);
 	request->output = request->output ?: choose_output(request);
 
-	int result = open_output(request, &file, &job->out, &err)
-			     ?: convert(request, &findings, &err)
-					?: output_file_publish(&file, NULL, &err);
+	int result = open_output(request, &file, &job->out, &err);
 
+	result = result ?: convert(request, &findings, &err);
+	result = result ?: output_file_publish(&file, NULL, &err);
 	if (!result)
 		tell_outcome(request);
 	if (job->state)

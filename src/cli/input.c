@@ -128,8 +128,8 @@ int input_choose(struct input *input, char newest[static NAME_MAX + 1], struct e
 	return 0;
 }
 
-int input_read(const struct input *input, struct catalog *catalog, struct sink *sink,
-	       struct error *err)
+static int input_read(const struct input *input, struct catalog *catalog, struct sink *sink,
+		      struct error *err)
 {
 	char newest[NAME_MAX + 1], head[HEAD_SIZE];
 	struct input chosen = *input;

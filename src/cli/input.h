@@ -18,14 +18,10 @@ struct input {
 /* If there is no path yet, points it at the newest recording's name, and says so on stderr. */
 int input_choose(struct input *input, char newest[static NAME_MAX + 1], struct error *err);
 
-/* Chooses, if need be, then fills a new catalog and feeds the sink. */
-int input_read(const struct input *input, struct catalog *catalog, struct sink *sink,
-	       struct error *err);
-
 /*
- * Reads into the replay of that catalog and finishes it. Fails if its filter asks for a heap, a
- * process or a time that the recording does not have. `sink` may be NULL; otherwise it takes each
- * event after the replay.
+ * Chooses, if need be, then reads into a new catalog and its replay, and finishes that. Fails if
+ * its filter asks for a heap, a process or a time that the recording does not have. `sink` may be
+ * NULL; otherwise it takes each event after the replay.
  */
 int input_replay(const struct input *input, struct catalog *catalog, struct replay *replay,
 		 struct sink *sink, struct error *err);

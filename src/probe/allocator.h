@@ -17,8 +17,6 @@ enum role {
 	ROLES
 };
 
-extern const char *const role_names[ROLES];
-
 enum {
 	MAX_ARGUMENTS = 16
 };

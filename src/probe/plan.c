@@ -237,7 +237,9 @@ static int follow_detour(struct plan *plan, struct detour *detour, struct detour
 	const char *name = keep_name(plan, callee);
 	int own = name ? keep_descriptor(plan, library.fd) : -ENOMEM;
 
-	return own < 0 ? own : adopt(plan, &placement, name, own) ?: note_detours(plan, &placement, &origin);
+	if (own < 0)
+		return own;
+	return adopt(plan, &placement, name, own) ?: note_detours(plan, &placement, &origin);
 }
 
 static int follow_detours(struct plan *plan, int fd, const char *path)

@@ -8,7 +8,7 @@
 #define BIT(role) (1U << (role))
 #define SIZES (BIT(ROLE_SIZE) | BIT(ROLE_COUNT) | BIT(ROLE_ALIGN))
 
-const char *const role_names[ROLES] = {
+static const char *const role_names[ROLES] = {
 	[ROLE_ALIGN] = "align", [ROLE_PTR] = "ptr", [ROLE_COUNT] = "count",
 	[ROLE_SIZE] = "size",	[ROLE_OUT] = "out",
 };

@@ -321,10 +321,10 @@ int catalog_decode(struct catalog_codec *codec, struct catalog *catalog, struct 
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		while (chunk_has(chunk, tables[i].section)) {
-			int ret = tables[i].get(codec, catalog, chunk);
+			int result = tables[i].get(codec, catalog, chunk);
 
-			if (ret)
-				return ret;
+			if (result)
+				return result;
 		}
 	}
 	return chunk->malformed ? -EBADMSG : 0;

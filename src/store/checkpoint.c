@@ -132,9 +132,10 @@ static int change_range(struct blocks *heap, const struct event *event, struct b
 	if (!block->size)
 		return 0;
 
-	int ret = blocks_cut_range(heap, address, block->size, forget_piece, NULL);
+	int result = blocks_cut_range(heap, address, block->size, forget_piece, NULL);
 
-	return ret || event->kind == EVENT_RELEASE ? ret : blocks_add_range(heap, address, block);
+	return result || event->kind == EVENT_RELEASE ? result
+						      : blocks_add_range(heap, address, block);
 }
 
 static int change_heap(const struct catalog *catalog, struct process *process,

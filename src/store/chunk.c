@@ -191,10 +191,10 @@ int unpacker_unpack(struct unpacker *unpacker, struct cursor stored, struct chun
 		return -EILSEQ;
 
 	size_t size = le32toh(header.content_size);
-	int ret = size <= CHUNK_MAX_SIZE ? decompress(unpacker, compressed, size) : -EBADMSG;
+	int result = size <= CHUNK_MAX_SIZE ? decompress(unpacker, compressed, size) : -EBADMSG;
 
-	if (ret)
-		return ret;
+	if (result)
+		return result;
 	return chunk_parse(chunk, cursor_over(unpacker->content.items, size)) ? 0 : -EBADMSG;
 }
 

@@ -146,10 +146,10 @@ int events_decode(struct event_model *model, const struct catalog *catalog, stru
 		if (!get_event(model, catalog, op, chunk, &event) || chunk->malformed)
 			continue;
 
-		int ret = sink->take(sink, &event, err);
+		int result = sink->take(sink, &event, err);
 
-		if (ret < 0)
-			return ret;
+		if (result < 0)
+			return result;
 	}
 	return 0;
 }

@@ -196,9 +196,9 @@ int excerpt_start(struct excerpt *excerpt, const struct checkpoint *checkpoint, 
 			return error_no_memory(err);
 	}
 
-	int ret = start_ns > whole->start_ns ? warn_of_late_start(excerpt, err) : 0;
+	int result = start_ns > whole->start_ns ? warn_of_late_start(excerpt, err) : 0;
 
-	return ret ?: checkpoint_yield(checkpoint, start_ns, &excerpt->sink, err);
+	return result ?: checkpoint_yield(checkpoint, start_ns, &excerpt->sink, err);
 }
 
 struct sink *excerpt_sink(struct excerpt *excerpt)

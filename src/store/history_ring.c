@@ -53,15 +53,15 @@ static int play(struct history_ring *ring, const struct segment *segment, struct
 
 	unpacker_restart(&ring->unpacker);
 
-	int ret = unpacker_unpack(&ring->unpacker, cursor_over(segment->chunk, segment->size),
-				  &chunk);
+	int result = unpacker_unpack(&ring->unpacker, cursor_over(segment->chunk, segment->size),
+				     &chunk);
 
-	if (!ret) {
-		ret = events_decode(model, ring->catalog, &chunk, sink, err);
+	if (!result) {
+		result = events_decode(model, ring->catalog, &chunk, sink, err);
 		if (!chunk.malformed)
-			return ret;
+			return result;
 	}
-	return error_set(err, ret ?: EBADMSG, "cannot read back the history kept for --ring");
+	return error_set(err, result ?: EBADMSG, "cannot read back the history kept for --ring");
 }
 
 static int drop_oldest(struct history_ring *ring, struct error *err)
@@ -82,7 +82,7 @@ static int queue_draft(struct history_ring *ring, struct error *err)
 
 	size_t size = ring->packed.bytes.count;
 	struct segment *segment = malloc(sizeof(*segment) + size);
-	int ret = 0;
+	int result = 0;
 
 	if (!segment)
 		return error_no_memory(err);
@@ -90,9 +90,9 @@ static int queue_draft(struct history_ring *ring, struct error *err)
 	memcpy(segment->chunk, ring->packed.bytes.items, size);
 	STAILQ_INSERT_TAIL(&ring->segments, segment, link);
 	ring->size += size;
-	while (!ret && ring->size > ring->limit)
-		ret = drop_oldest(ring, err);
-	return ret;
+	while (!result && ring->size > ring->limit)
+		result = drop_oldest(ring, err);
+	return result;
 }
 
 /* The source sets its start only just before its first event. */
@@ -161,15 +161,15 @@ struct sink *history_ring_sink(struct history_ring *ring)
 static int play_all(struct history_ring *ring, struct sink *sink, struct error *err)
 {
 	CLEANUP(free) struct event_model *model = malloc(sizeof(*model));
-	int ret = 0;
+	int result = 0;
 
 	if (!model)
 		return error_no_memory(err);
 	*model = ring->oldest;
-	for (const struct segment *segment = STAILQ_FIRST(&ring->segments); segment && !ret;
+	for (const struct segment *segment = STAILQ_FIRST(&ring->segments); segment && !result;
 	     segment = STAILQ_NEXT(segment, link))
-		ret = play(ring, segment, model, sink, err);
-	return ret;
+		result = play(ring, segment, model, sink, err);
+	return result;
 }
 
 int history_ring_write(struct history_ring *ring, int fd, const char *name, struct error *err)
@@ -180,11 +180,11 @@ int history_ring_write(struct history_ring *ring, int fd, const char *name, stru
 		return error_no_memory(err);
 	reach(ring, ring->catalog->run.end_ns);
 
-	int ret = draft_event_count(&ring->draft) ? queue_draft(ring, err) : 0;
+	int result = draft_event_count(&ring->draft) ? queue_draft(ring, err) : 0;
 
-	if (!ret)
-		ret = excerpt_start(excerpt, ring->checkpoint, ring->oldest.time_ns, err);
-	if (!ret)
-		ret = play_all(ring, excerpt_sink(excerpt), err);
-	return ret ?: excerpt_finish(excerpt, ring->now_ns, err);
+	if (!result)
+		result = excerpt_start(excerpt, ring->checkpoint, ring->oldest.time_ns, err);
+	if (!result)
+		result = play_all(ring, excerpt_sink(excerpt), err);
+	return result ?: excerpt_finish(excerpt, ring->now_ns, err);
 }

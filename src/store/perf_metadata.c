@@ -94,9 +94,10 @@ static int add_format(struct perf_metadata *metadata, struct cursor text)
 	if (text.left > MAX_FORMAT_SIZE || metadata->formats.count == PERF_MAX_EVENTS)
 		return -E2BIG;
 
-	int result = check_format(text) ?: trace_format_parse((const char *)text.at, text.left, &format, &err)
-			     ?: vector_push(&metadata->formats, format);
+	int result = check_format(text);
 
+	result = result ?: trace_format_parse((const char *)text.at, text.left, &format, &err);
+	result = result ?: vector_push(&metadata->formats, format);
 	if (!result)
 		format = NULL;
 	return result;

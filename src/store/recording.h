@@ -24,9 +24,6 @@ struct sink *recording_writer_sink(struct recording_writer *writer);
 /* Writes what is left and the catalog's run.end_ns. Without it the file reads as cut short. */
 int recording_writer_finish(struct recording_writer *writer, struct error *err);
 
-/* Bytes written so far. */
-uint64_t recording_writer_size(const struct recording_writer *writer);
-
 /*
  * Fills a new catalog and feeds the sink, reading `fd` from where it stands. A cut or damaged file
  * is read up to its last whole chunk and sets run.cut_short. Every index handed out is in range.

@@ -44,12 +44,12 @@ static int fill(struct reader *reader, size_t size, struct error *err)
 
 static int read_file_header(struct reader *reader, struct error *err)
 {
-	int ret = fill(reader, FORMAT_MAGIC_SIZE + sizeof(uint32_t), err);
+	int result = fill(reader, FORMAT_MAGIC_SIZE + sizeof(uint32_t), err);
 	struct cursor header = cursor_over(reader->stored.items, reader->stored.count);
 	uint32_t version;
 
-	if (ret)
-		return ret;
+	if (result)
+		return result;
 	if (header.left &&
 	    memcmp(header.at, FORMAT_MAGIC, MIN(header.left, (size_t)FORMAT_MAGIC_SIZE)) != 0) {
 		error_explain(err, EINVAL, "'%s' is not a memprobe recording", reader->name);
@@ -130,13 +130,13 @@ static int use_chunk(struct reader *reader, struct chunk *chunk, struct error *e
 	if (!reader->started)
 		get_run(reader, chunk);
 
-	int ret = catalog_decode(&reader->catalog_codec, reader->catalog, chunk);
+	int result = catalog_decode(&reader->catalog_codec, reader->catalog, chunk);
 
-	if (ret)
-		return refuse(reader, ret, err);
-	ret = events_decode(&reader->model, reader->catalog, chunk, reader->sink, err);
-	if (ret)
-		return ret;
+	if (result)
+		return refuse(reader, result, err);
+	result = events_decode(&reader->model, reader->catalog, chunk, reader->sink, err);
+	if (result)
+		return result;
 	if (chunk_has(chunk, SECTION_END))
 		get_end(reader, chunk);
 	return chunk->malformed ? refuse(reader, -EBADMSG, err) : 0;
@@ -149,22 +149,24 @@ static int read_chunk(struct reader *reader, struct error *err)
 
 	reader->stored.count = 0;
 
-	int ret = fill(reader, size, err);
+	int result = fill(reader, size, err);
 
-	if (!ret && reader->stored.count == size) {
+	if (!result && reader->stored.count == size) {
 		size = chunk_stored_size(reader->stored.items);
-		ret = size ? fill(reader, size, err) : stop_at_damage(reader, err);
+		result = size ? fill(reader, size, err) : stop_at_damage(reader, err);
 	}
-	if (ret || reader->stored.count != size) {
+	if (result || reader->stored.count != size) {
 		reader->stopped = true;
-		return ret;
+		return result;
 	}
-	ret = unpacker_unpack(&reader->unpacker, cursor_over(reader->stored.items, size), &chunk);
-	if (ret)
-		return ret == -EILSEQ ? stop_at_damage(reader, err) : refuse(reader, ret, err);
-	ret = use_chunk(reader, &chunk, err);
+	result =
+		unpacker_unpack(&reader->unpacker, cursor_over(reader->stored.items, size), &chunk);
+	if (result)
+		return result == -EILSEQ ? stop_at_damage(reader, err)
+					 : refuse(reader, result, err);
+	result = use_chunk(reader, &chunk, err);
 	reader->offset += size;
-	return ret;
+	return result;
 }
 
 int recording_read(int fd, const char *name, struct catalog *catalog, struct sink *sink,
@@ -179,13 +181,13 @@ int recording_read(int fd, const char *name, struct catalog *catalog, struct sin
 	reader->catalog = catalog;
 	reader->sink = sink;
 
-	int ret = read_file_header(reader, err);
+	int result = read_file_header(reader, err);
 
 	catalog->run.cut_short = true;
-	while (!ret && !reader->stopped)
-		ret = read_chunk(reader, err);
+	while (!result && !reader->stopped)
+		result = read_chunk(reader, err);
 	catalog->run.end_ns = MAX(catalog->run.end_ns, reader->model.time_ns);
 	unpacker_fini(&reader->unpacker);
 	vector_fini(&reader->stored);
-	return ret;
+	return result;
 }

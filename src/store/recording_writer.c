@@ -21,7 +21,6 @@ struct recording_writer {
 	bool started;
 	int failure; /* the first; nothing is written after it */
 	uint64_t written_ns;
-	uint64_t size;
 	struct draft events;
 	struct draft entries;
 	struct packer packer;
@@ -33,12 +32,12 @@ struct recording_writer {
 static int write_chunk(struct recording_writer *writer, struct draft *draft)
 {
 	struct buffer *output = &writer->output;
-	int ret = packer_pack(&writer->packer, draft, output)
-			  ?: file_write_all(writer->fd, output->bytes.items, output->bytes.count);
+	int result =
+		packer_pack(&writer->packer, draft, output)
+			?: file_write_all(writer->fd, output->bytes.items, output->bytes.count);
 
-	writer->size += output->bytes.count;
 	output->bytes.count = 0;
-	return ret;
+	return result;
 }
 
 /* The new entries go ahead of the events that refer to them, in chunks of their own. */
@@ -51,20 +50,21 @@ static int write_entries(struct recording_writer *writer)
 		if (more < 0)
 			return -EOVERFLOW;
 
-		int ret = draft_size(&writer->entries) ? write_chunk(writer, &writer->entries) : 0;
+		int result =
+			draft_size(&writer->entries) ? write_chunk(writer, &writer->entries) : 0;
 
-		if (ret)
-			return ret;
+		if (result)
+			return result;
 	} while (more);
 	return 0;
 }
 
 static int write_pending(struct recording_writer *writer)
 {
-	int ret = write_entries(writer);
+	int result = write_entries(writer);
 
-	return ret || !draft_event_count(&writer->events) ? ret
-							  : write_chunk(writer, &writer->events);
+	return result || !draft_event_count(&writer->events) ? result
+							     : write_chunk(writer, &writer->events);
 }
 
 static int write_start(struct recording_writer *writer)
@@ -122,10 +122,10 @@ static int get_ready(struct recording_writer *writer, struct error *err)
 static int take(struct sink *sink, const struct event *event, struct error *err)
 {
 	struct recording_writer *writer = container_of(sink, struct recording_writer, sink);
-	int ret = get_ready(writer, err);
+	int result = get_ready(writer, err);
 
-	if (ret)
-		return ret;
+	if (result)
+		return result;
 	event_encode(&writer->encoder, event, &writer->events);
 	if (draft_event_count(&writer->events) < CHUNK_EVENTS)
 		return 0;
@@ -136,10 +136,10 @@ static int take(struct sink *sink, const struct event *event, struct error *err)
 static int tick(struct sink *sink, uint64_t time_ns, struct error *err)
 {
 	struct recording_writer *writer = container_of(sink, struct recording_writer, sink);
-	int ret = get_ready(writer, err);
+	int result = get_ready(writer, err);
 
-	if (ret || time_ns < writer->written_ns + WRITE_INTERVAL_NS)
-		return ret;
+	if (result || time_ns < writer->written_ns + WRITE_INTERVAL_NS)
+		return result;
 	writer->written_ns = time_ns;
 	return attempt(writer, write_pending, err);
 }
@@ -177,12 +177,7 @@ struct sink *recording_writer_sink(struct recording_writer *writer)
 
 int recording_writer_finish(struct recording_writer *writer, struct error *err)
 {
-	int ret = get_ready(writer, err) ?: attempt(writer, write_pending, err);
+	int result = get_ready(writer, err) ?: attempt(writer, write_pending, err);
 
-	return ret ?: attempt(writer, write_end, err);
-}
-
-uint64_t recording_writer_size(const struct recording_writer *writer)
-{
-	return writer->size;
+	return result ?: attempt(writer, write_end, err);
 }

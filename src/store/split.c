@@ -25,23 +25,23 @@ static int open_part(struct split *split, uint64_t start_ns, struct error *err)
 		return fd;
 
 	CLEANUP(excerpt_free) struct excerpt *part = excerpt_new(fd, name, split->catalog);
-	int ret =
+	int result =
 		part ? excerpt_start(part, split->checkpoint, start_ns, err) : error_no_memory(err);
 
-	if (!ret)
+	if (!result)
 		split->part = TAKE(part);
 	split->part_start_ns = start_ns;
-	return ret;
+	return result;
 }
 
 /* Intervals without event or tick, as when the recorder was stopped, join the part before. */
 static int change_parts(struct split *split, uint64_t time_ns, struct error *err)
 {
 	uint64_t boundary_ns = time_ns - (time_ns - split->part_start_ns) % split->interval_ns;
-	int ret = excerpt_finish(split->part, boundary_ns, err);
+	int result = excerpt_finish(split->part, boundary_ns, err);
 
 	excerpt_free(TAKE(split->part));
-	return ret ?: open_part(split, boundary_ns, err);
+	return result ?: open_part(split, boundary_ns, err);
 }
 
 /*
@@ -66,10 +66,10 @@ static int take(struct sink *sink, const struct event *event, struct error *err)
 {
 	struct split *split = container_of(sink, struct split, sink);
 	struct sink *checkpoint = checkpoint_sink(split->checkpoint);
-	int ret = reach(split, event->time_ns, event->pid, err);
+	int result = reach(split, event->time_ns, event->pid, err);
 
-	if (ret)
-		return ret;
+	if (result)
+		return result;
 
 	struct sink *part = excerpt_sink(split->part);
 

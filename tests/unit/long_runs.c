@@ -270,11 +270,14 @@ static struct history *family_run(void)
 	add(run, 1,
 	    (struct event){ EVENT_THREAD_NAME, .tid = 6, .task.name = string(run, "gone") });
 	add(run, 1, (struct event){ EVENT_THREAD_EXIT, .tid = 6 });
-	add(run, 1, (struct event){ EVENT_ALLOCATION, .tid = 5, .block = { 64, 10 } });
+	add(run, 1,
+	    (struct event){ EVENT_ALLOCATION, .tid = 5, .block = { .address = 64, .size = 10 } });
 	add(run, 1, (struct event){ EVENT_RESIDENT, .amount = MIB });
 	add(run, 2, (struct event){ EVENT_PROCESS_START, .task = { 0, 1, PROCESS_FORKED } });
 	add(run, 3, (struct event){ EVENT_PROCESS_START, .task.name = string(run, "gone") });
-	add(run, 3, (struct event){ EVENT_ALLOCATION, .block = { 64, 20, stack } });
+	add(run, 3,
+	    (struct event){ EVENT_ALLOCATION,
+			    .block = { .address = 64, .size = 20, .stack = stack } });
 	add(run, 3, (struct event){ .kind = EVENT_PROCESS_EXIT });
 	add(run, 0, (struct event){ EVENT_LOSS, .amount = 3 });
 	add(run, 0, (struct event){ EVENT_LOSS, .amount = 4 });

@@ -264,7 +264,6 @@ TEST(ticks_keep_the_file_within_half_a_second)
 
 		ck_assert(got->catalog->run.cut_short);
 		ck_assert_uint_lt(written->events.count - got->events.count, 4);
-		ck_assert_uint_eq(recording_writer_size(writer), lseek(fd, 0, SEEK_END));
 	}
 }
 

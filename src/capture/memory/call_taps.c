@@ -180,13 +180,13 @@ int call_taps_new(const struct call_selection *selection, const struct call_list
 	int result = look_up("sys_enter", "args", &calls->entry, err)
 			     ?: look_up("sys_exit", "ret", &calls->exit, err);
 
-	result = result ?: add_tap(calls, &calls->entries, selection->entries, taps, err);
-	result = result
-			 ?: add_tap(calls, &calls->plain_returns, selection->plain_returns, taps,
-				    err);
-	return result
-		       ?: add_tap(calls, &calls->returns_with_stack, selection->returns_with_stack,
-				  taps, err);
+	if (!result)
+		result = add_tap(calls, &calls->entries, selection->entries, taps, err);
+	if (!result)
+		result = add_tap(calls, &calls->plain_returns, selection->plain_returns, taps, err);
+	if (result)
+		return result;
+	return add_tap(calls, &calls->returns_with_stack, selection->returns_with_stack, taps, err);
 }
 
 void call_taps_free(struct call_taps *calls)

@@ -117,9 +117,10 @@ static int finish_mremap(const struct moment *moment, struct open_call *open)
 			continue;
 		piece->block.size = MIN(piece->block.size, to.end - address);
 		result = ledger_clear(ledger, open->tid, span_of_pages(address, piece->block.size),
-				      moment->err)
-				 ?: ledger_add(ledger, open->tid, address, piece->block,
-					       BLOCK_CARRIED, moment->err);
+				      moment->err);
+		if (!result)
+			result = ledger_add(ledger, open->tid, address, piece->block, BLOCK_CARRIED,
+					    moment->err);
 	}
 	return result;
 }

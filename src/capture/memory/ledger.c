@@ -107,7 +107,7 @@ int ledger_map(struct ledger *ledger, struct span span, bool is_file, struct err
 	return 0;
 }
 
-bool ledger_is_file(const struct ledger *ledger, uint64_t address)
+static bool is_on_file(const struct ledger *ledger, uint64_t address)
 {
 	struct piece file;
 
@@ -154,7 +154,7 @@ int ledger_enter(struct ledger *ledger, uint32_t tid, const struct system_call *
 {
 	struct open_call open = { .call = *call,
 				  .tid = tid,
-				  .on_file = ledger_is_file(ledger, call->arguments[0]),
+				  .on_file = is_on_file(ledger, call->arguments[0]),
 				  .doomed = doomed_by(call) };
 
 	free(ledger_leave(ledger, tid).given_back.items);

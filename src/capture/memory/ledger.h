@@ -56,7 +56,6 @@ void ledger_free(struct ledger *ledger);
 bool mapping_is_anonymous(const char *name);
 
 int ledger_map(struct ledger *ledger, struct span span, bool is_file, struct error *err);
-bool ledger_is_file(const struct ledger *ledger, uint64_t address);
 
 /* Notes a thread's call, in place of any earlier one. */
 int ledger_enter(struct ledger *ledger, uint32_t tid, const struct system_call *call,
