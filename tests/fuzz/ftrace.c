@@ -3,5 +3,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	ftrace_recognise(data, size);
 	return fuzz_import(import_ftrace, data, size);
 }

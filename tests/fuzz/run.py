@@ -2,6 +2,7 @@
 """Runs fuzzers one after the other. Logs, corpora and findings are left in the build folder's fuzz/."""
 
 import argparse
+import math
 import os
 import re
 import resource
@@ -59,14 +60,17 @@ def fuzz(name, seconds):
     plant(name, folder / "corpus")
     log.write_text("")
     passed, spent = (True, 0) if seconds else execute(name, [*SHORT_RUN, "corpus"], log)
-    while passed and spent + 1 < seconds:
-        passed, taken = execute(name, ["-timeout=60", "corpus"], log, round(seconds - spent))
+    while passed and spent < seconds:
+        passed, taken = execute(name, ["-timeout=60", "corpus"], log, math.ceil(seconds - spent))
         passed = passed or only_a_stall(name, log)
         spent += taken
     text = log.read_text(errors="replace")
     if passed:
-        runs, edges = re.findall(r"^#(\d+)\s.* cov: (\d+)", text, re.MULTILINE)[-1]
-        print(f"PASS: {name}: {runs} inputs, {edges} edges, {spent:.0f} s of CPU time", flush=True)
+        # A process that is stopped prints no total, so its last line of progress stands for one.
+        ends = [progress[-1] for part in text.split("INFO: Seed:")
+                if (progress := re.findall(r"^#(\d+)\s.* cov: (\d+)", part, re.MULTILINE))]
+        runs, edges = sum(int(end[0]) for end in ends), ends[-1][1]
+        print(f"PASS: {name}: at least {runs} inputs, {edges} edges, {spent:.0f} s of CPU time", flush=True)
     else:
         print(f"{text[-6000:]}\nFAIL: {name} after {spent:.0f} s of CPU time: see {folder}", flush=True)
     return passed
