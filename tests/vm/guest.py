@@ -2,6 +2,7 @@
 """An emulated machine with no network, and a shell in it that is reached through its console."""
 
 import gzip
+import os
 import platform
 import re
 import shlex
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 from harness import BUILD, MEMPROBE, SOURCE
 
-CPU_COUNT = 3
+CPU_COUNT = int(os.environ.get("GUEST_CPUS", 3))
 TIMEOUT_SECONDS = 300
 
 
@@ -83,7 +84,7 @@ class Guest:
             self.qemu = subprocess.Popen(
                 [f"qemu-system-{self.machine.cpu}", *self.machine.board.split(), "-accel", "tcg",
                  "-smp", str(CPU_COUNT), "-m", "1G", "-nodefaults", "-nic", "none", "-display", "none",
-                 "-serial", "stdio", "-no-reboot", "-kernel", self.cache / "kernel",
+                 "-serial", "stdio", "-no-reboot", "-kernel", os.environ.get("GUEST_KERNEL", self.cache / "kernel"),
                  "-initrd", initramfs.name, "-append",
                  f"console={self.machine.console} quiet panic=-1 mitigations=off no_timer_check "
                  "cryptomgr.notests init_on_alloc=0"],

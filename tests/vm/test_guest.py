@@ -55,6 +55,9 @@ class InGuest(harness.Case):
         guest.get(self.folder / name)
         return self.folder / name
 
+    def kernel_is_before(self, *version):
+        return tuple(map(int, self.shell("uname -r").split(".")[:2])) < version
+
     def outcome(self):
         guest.get(self.folder / "out")
         return self.report("out")
@@ -123,6 +126,11 @@ class Stacks(InGuest):
             self.check_shapes("-mbranch-protection=pac-ret+leaf")
         else:
             self.check_shapes("-fcf-protection=full")
+
+    if not ARM:
+        def test_32_bits_leave_no_warning_in_the_kernel_log(self):
+            self.check_shapes("-m32", "-static")
+            self.assertNotIn("executable stack", self.shell("dmesg"))
 
 
 class OwnAllocator(InGuest):
@@ -215,14 +223,17 @@ class Swapping(InGuest):
 
     def test_made_harmless_afterwards(self):
         events = "$(ls -l /proc/$hired/fd | grep -c perf_event)"
-        anchors_and_keepers = 2 * (1 + 3)
+        anchors_and_keepers = 2 * (1 + 3) if self.kernel_is_before(6, 12) else 0
         self.assert_all_leaks(self.play(
             self.STOP, f"before={events}", "tell start", self.RESUME,
             f"until [ {events} -ge $((before + {anchors_and_keepers})) ]; do :; done", "tell finish"))
 
     def test_reported_when_too_late(self):
         report = self.play(self.STOP, "tell start finish", self.RESUME)
-        self.assert_incomplete(report, "before Linux 6.12")
+        if self.kernel_is_before(6, 12):
+            self.assert_incomplete(report, "before Linux 6.12.*as root with --cgroup")
+        else:
+            self.assert_all_leaks(report)
 
 
 class WithWorker(InGuest):
@@ -240,6 +251,15 @@ class Attaching(WithWorker):
         report = self.exact_outcome()
         self.assertEqual(total_in(report, "leak", "allocations"), 650)
         self.assertEqual(report["quality"]["truncated_stacks"], 0)
+
+    def test_drainers_take_few_page_faults_where_those_may_wait(self):
+        self.shell("attach attached memprobe record -o out -p $hired && tell 'leak 3000'")
+        threads = self.shell("cut -d ' ' -f 10,41 /proc/$recorder/task/*/stat && detach").splitlines()
+        real_time_faults = [int(faults) for faults, policy in map(str.split, threads) if policy == "1"]
+        self.assertEqual(len(real_time_faults), CPU_COUNT)
+        if self.kernel_is_before(6, 6):
+            self.assertLess(sum(real_time_faults), 20 * CPU_COUNT)
+        self.assertEqual(total_in(self.exact_outcome(), "leak", "allocations"), 3000)
 
     def test_by_name(self):
         self.compile("calls.c")
