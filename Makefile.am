@@ -294,7 +294,7 @@ EXTRA_DIST = \
 	tests/vm
 
 distclean-local: clean-vm
-	rm -rf libperf sanitized threads fuzz
+	rm -rf libperf sanitized threads fuzz go-cache
 
 # Generated sources
 
@@ -412,6 +412,7 @@ TESTS = \
 	tests/trace/test_export.py \
 	tests/trace/test_faults.py \
 	tests/trace/test_growth.py \
+	tests/trace/test_guide.py \
 	tests/trace/test_html.py \
 	tests/trace/test_import.py \
 	tests/trace/test_import_formats.py \
@@ -524,7 +525,10 @@ instrumented_check = rm -f $(1)/report.*; \
 check-sanitized: sanitized/Makefile
 	+@$(call instrumented_check,sanitized)
 
-check-sanitized-short: check-fuzz
+check-sanitized-short: check-fuzz check-sanitized-unit
+
+# Waits for the fuzzers' build, which is in the same folder, and then runs beside them.
+check-sanitized-unit: fuzzers
 	+@$(call instrumented_check,sanitized,TESTS=tests/unit/run VERBOSE=1)
 
 # The tests that keep the recorder's threads busiest.
@@ -557,5 +561,5 @@ PACKAGE_STAGES = clone tarball deb-build deb-install suite
 check-package: dist
 	$(srcdir)/tests/package/check '$(abs_srcdir)' $(distdir).tar.xz $(PACKAGE_STAGES)
 
-.PHONY: check-fuzz check-package check-sanitized check-sanitized-short check-threads \
-	fuzz fuzzers
+.PHONY: check-fuzz check-package check-sanitized check-sanitized-short check-sanitized-unit \
+	check-threads fuzz fuzzers

@@ -78,6 +78,14 @@ class Faults(harness.Case):
         self.assertEqual((report["quality"]["complete"], total_in(report, "leak", "allocations")), (False, 100))
         self.assertEqual(probes_of(recorder.pid), [])
 
+    def test_hangup_under_nohup_changes_nothing(self):
+        recorder = self.launch("nohup")
+        recorder.send_signal(signal.SIGHUP)
+        tell(recorder, "leak 100")
+        self.wait_for_written(100)
+        self.finish(recorder)
+        self.assert_exact(self.report("out"))
+
     def test_output_pipe_closed(self):
         os.mkfifo(self.folder / "pipe")
         reader = self.start("head", "-c", "1", "pipe")
