@@ -440,6 +440,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/containers.c \
 	tests/unit/debug_file.c \
 	tests/unit/definitions.c \
+	tests/unit/drainer.c \
 	tests/unit/elf_limits.c \
 	tests/unit/feed.c \
 	tests/unit/flow_entry.c \

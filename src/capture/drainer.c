@@ -183,12 +183,26 @@ static bool is_behind(const struct drain_shared *shared)
 	return shared->policy.when_behind && shared->pool.waiting_bytes > BACKLOG_PAUSE_BYTES;
 }
 
+/*
+ * Spinning holds this CPU's writers off. But the helper may be queued behind a spinning drainer,
+ * ours or another recorder's, or may need an ordinary task to run: so yield, and in the end sleep.
+ */
+static void wait_for_helper(struct drainer *drainer)
+{
+	uint64_t deadline_ns = clock_now_ns() + DRAINER_LONGEST_SPIN_NS;
+
+	while (atomic_exchange(&drainer->draining, true)) {
+		if (clock_now_ns() < deadline_ns)
+			sched_yield();
+		else
+			poll(NULL, 0, 1);
+	}
+}
+
 /* Returns whether there was anything. */
 static bool drain_own_rings(struct drainer *drainer, bool last)
 {
-	/* A helper has real-time priority too, and spinning holds this CPU's writers off. */
-	while (atomic_exchange(&drainer->draining, true))
-		continue;
+	wait_for_helper(drainer);
 
 	uint64_t now_ns = clock_now_ns();
 	bool any = drain_tasks(drainer);

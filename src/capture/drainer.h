@@ -13,6 +13,7 @@
 #include "capture/backlog.h"
 #include "capture/kernel_record.h"
 #include "capture/ring.h"
+#include "util/clock.h"
 
 enum ring_kind {
 	RING_TASKS, /* forks, execs, exits and mappings: rare, and each wakes the drainer */
@@ -30,6 +31,9 @@ enum {
 /* With this much in the backlogs the targets are held back; with this much, samples are lost. */
 #define BACKLOG_PAUSE_BYTES ((size_t)64 << 20)
 #define BACKLOG_LIMIT_BYTES ((size_t)256 << 20)
+
+/* How long a drainer keeps its CPU while a helper has its rings. */
+#define DRAINER_LONGEST_SPIN_NS (200 * NS_PER_MS)
 
 /* Every event's sample_type has these and nothing that comes between them. */
 #define SAMPLE_COMMON_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
