@@ -17,8 +17,11 @@
 /* A record is stamped before it is written. Only the same CPU can be sure that it has been. */
 #define UNPINNED_MARGIN_NS (20 * NS_PER_MS)
 #define PROMPT_PAUSE_NS (200 * NS_PER_US)
+/* A drainer that comes this late has been frozen or held by a debugger, whatever its priority. */
+#define ABSENCE_NS (200 * NS_PER_MS)
 
 enum {
+	REAL_TIME_PRIORITY = 49,
 	IDLE_WAKEUP_MS = 100,
 	HEADER_BYTES = sizeof(struct perf_event_header),
 	SAMPLE_TID_OFFSET = HEADER_BYTES + 12,
@@ -78,6 +81,24 @@ static bool enqueue(struct backlog *backlog, struct perf_event_header header,
 	return true;
 }
 
+static bool outranks(const struct drainer *drainer, uint32_t tid)
+{
+	struct sched_param priority;
+
+	return drainer->real_time && drainer->pinned && !sched_getparam(tid, &priority) &&
+	       priority.sched_priority < REAL_TIME_PRIORITY &&
+	       sched_getscheduler(tid) != SCHED_DEADLINE;
+}
+
+/* Whether a thread that is now held cannot have run on from its record of that time. */
+static bool held_in_time(const struct drainer *drainer, uint32_t tid, uint64_t time_ns)
+{
+	uint64_t delay_ns = clock_now_ns() - time_ns;
+
+	return delay_ns < PROMPT_PAUSE_NS ||
+	       (delay_ns < ABSENCE_NS && time_ns > drainer->slept_ns && outranks(drainer, tid));
+}
+
 /* Returns whether there was anything. */
 static bool drain_tasks(struct drainer *drainer)
 {
@@ -92,9 +113,10 @@ static bool drain_tasks(struct drainer *drainer)
 
 		if (!kernel_record_read(&bytes, &record))
 			continue;
-		if (hold(drainer, policy->thread_to_pause(policy->context, &record), time_ns) &&
-		    ((drainer->real_time && drainer->pinned) ||
-		     clock_now_ns() - time_ns < PROMPT_PAUSE_NS))
+
+		uint32_t tid = policy->thread_to_pause(policy->context, &record);
+
+		if (hold(drainer, tid, time_ns) && held_in_time(drainer, tid, time_ns))
 			header.misc |= RECORD_THREAD_PAUSED;
 		if (!enqueue(&drainer->backlogs[RING_TASKS], header, &record.body, 1))
 			drainer->dropped++;
@@ -192,10 +214,12 @@ static void wait_for_helper(struct drainer *drainer)
 	uint64_t deadline_ns = clock_now_ns() + DRAINER_LONGEST_SPIN_NS;
 
 	while (atomic_exchange(&drainer->draining, true)) {
-		if (clock_now_ns() < deadline_ns)
+		if (clock_now_ns() < deadline_ns) {
 			sched_yield();
-		else
+		} else {
 			poll(NULL, 0, 1);
+			drainer->slept_ns = clock_now_ns();
+		}
 	}
 }
 
@@ -281,8 +305,7 @@ static void *drainer_run(void *argument)
 
 static int create_thread(struct drainer *drainer)
 {
-	const struct sched_param priority = { .sched_priority =
-						      sched_get_priority_max(SCHED_FIFO) / 2 };
+	const struct sched_param priority = { .sched_priority = REAL_TIME_PRIORITY };
 	size_t set_size = CPU_ALLOC_SIZE(drainer->cpu + 1);
 	cpu_set_t cpus[set_size / sizeof(cpu_set_t) + 1];
 	pthread_attr_t attr;

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "util/cleanup.h"
@@ -46,6 +47,8 @@ struct feed {
 	bool more_to_merge;
 	bool records_wait; /* for a CPU that has not been drained since they were made */
 	uint64_t last_wait_ns;
+	sigset_t continuation; /* SIGCONT, kept blocked so that a stop leaves a trace */
+	uint64_t continued_ns;
 };
 
 DEFINE_CLEANUP(struct feed *, feed_close)
@@ -113,6 +116,9 @@ int feed_open(const struct pause_policy *policy, struct feed **opened, struct er
 
 	if (!feed)
 		return error_no_memory(err);
+	sigemptyset(&feed->continuation);
+	sigaddset(&feed->continuation, SIGCONT);
+	pthread_sigmask(SIG_BLOCK, &feed->continuation, NULL);
 	feed->shared.policy = *policy;
 	feed->shared.progress_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (feed->shared.progress_fd < 0)
@@ -291,6 +297,8 @@ int feed_merge(struct feed *feed,
 
 	for (size_t i = 0; i < feed->count; i++)
 		limit_ns = MIN(limit_ns, feed->drainers[i].drained_ns);
+	if (sigtimedwait(&feed->continuation, NULL, &(struct timespec){ 0 }) > 0)
+		feed->continued_ns = clock_now_ns();
 
 	size_t count = gather_lanes(feed, limit_ns);
 
@@ -305,6 +313,9 @@ int feed_merge(struct feed *feed,
 		}
 		kernel_record_read(&lane->waiting, &fed.record);
 		backlog_consume(lane->backlog, before - lane->waiting.left);
+		/* While the drainers were stopped, threads ran on from their records. */
+		if (fed.time_ns < feed->continued_ns)
+			fed.record.misc &= ~RECORD_THREAD_PAUSED;
 
 		int result = handle(context, &fed, err);
 

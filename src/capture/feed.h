@@ -14,7 +14,7 @@ struct fed_record {
 	size_t cpu_index;
 };
 
-/* Sizes the rings to fit the limit on locked memory. */
+/* Sizes the rings to fit the limit on locked memory. Blocks SIGCONT in the calling thread. */
 int feed_open(const struct pause_policy *policy, struct feed **opened, struct error *err);
 void feed_close(struct feed *feed);
 

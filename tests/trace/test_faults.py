@@ -2,12 +2,14 @@
 """Whatever befalls the recorder or the machine, the target is unharmed and the result honest."""
 
 import contextlib
+import ctypes
 import fcntl
 import os
 import resource
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import harness
@@ -15,6 +17,12 @@ from harness import MEMPROBE, probes_of, read_until, state_of, tell, total_in
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 CHUNK_HEADER_BYTES = 16
+PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
+WAIT_FOR_THREADS = 0x40000000
+
+
+def threads_of(process):
+    return [int(tid) for tid in os.listdir(f"/proc/{process.pid}/task")]
 
 
 class Faults(harness.Case):
@@ -32,6 +40,10 @@ class Faults(harness.Case):
         recorder.stdin.close()
         self.assertEqual(recorder.wait(timeout=60), status)
         self.assertEqual(probes_of(recorder.pid), [])
+
+    def stop(self, recorder):
+        recorder.send_signal(signal.SIGSTOP)
+        self.wait_until(lambda: all(state_of(tid) == "T" for tid in threads_of(recorder)), "the recorder to stop")
 
     def wait_for_written(self, allocations, name="out"):
         def written():
@@ -55,8 +67,7 @@ class Faults(harness.Case):
 
     def test_recorder_stopped_for_a_while(self):
         recorder = self.launch()
-        recorder.send_signal(signal.SIGSTOP)
-        self.wait_until(lambda: state_of(recorder.pid) == "T", "the recorder to stop")
+        self.stop(recorder)
         tell(recorder, "leak 20000")
         recorder.send_signal(signal.SIGCONT)
         self.finish(recorder)
@@ -67,6 +78,60 @@ class Faults(harness.Case):
         self.assertGreaterEqual(report["quality"]["lost_events"], missing)
         self.assertLessEqual(report["quality"]["lost_events"], 2 * missing + 10)
         self.assertIn("unreliable", recorder.stderr.read())
+
+    def leak_in_new_allocator(self, recorder):
+        static = self.compile("worker.c", "-static", name="static")
+        print(f"exec {static}", file=recorder.stdin, flush=True)
+        recorder.stdout.readline()
+        tell(recorder, "leak 100")
+
+    def assert_gap_is_admitted(self, recorder):
+        self.wait_until(lambda: "appeared late" in self.memprobe("report", "--json", "out", status=None).stdout,
+                        "the new allocator to be probed")
+        self.finish(recorder)
+        report = self.report("out")
+        self.assertFalse(report["quality"]["complete"], report["quality"])
+        self.assertIn("calls in that gap are missing", "".join(report["quality"]["warnings"]))
+
+    def test_new_allocator_while_the_recorder_is_stopped(self):
+        recorder = self.launch()
+        self.stop(recorder)
+        self.leak_in_new_allocator(recorder)
+        recorder.send_signal(signal.SIGCONT)
+        self.assert_gap_is_admitted(recorder)
+
+    def test_new_allocator_after_the_recorder_was_stopped(self):
+        recorder = self.launch()
+        self.stop(recorder)
+        recorder.send_signal(signal.SIGCONT)
+        tell(recorder, "leak 1")
+        self.wait_for_written(1)
+        self.leak_in_new_allocator(recorder)
+        self.finish(recorder)
+        report = self.report("out")
+        self.assert_exact(report)
+        self.assertEqual(total_in(report, "leak", "allocations"), 101)
+
+    def test_new_allocator_while_a_debugger_holds_the_recorder(self):
+        recorder = self.launch()
+        threads, ptrace = threads_of(recorder), ctypes.CDLL(None).ptrace
+        for tid in threads:
+            self.assertEqual((ptrace(PTRACE_SEIZE, tid, None, None), ptrace(PTRACE_INTERRUPT, tid, None, None)), (0, 0))
+            os.waitpid(tid, WAIT_FOR_THREADS)
+        try:
+            self.leak_in_new_allocator(recorder)
+            time.sleep(0.3)
+        finally:
+            for tid in threads:
+                ptrace(PTRACE_DETACH, tid, None, None)
+        self.assert_gap_is_admitted(recorder)
+
+    def test_new_allocator_in_a_target_that_outranks_the_recorder(self):
+        static = self.compile("worker.c", "-static", name="static")
+        recorder = self.launch()
+        os.sched_setscheduler(recorder.program_pid, os.SCHED_FIFO, os.sched_param(60))
+        print(f"exec {static}", file=recorder.stdin, flush=True)
+        self.assert_gap_is_admitted(recorder)
 
     def test_recorder_hung_up_on(self):
         recorder = self.launch()
