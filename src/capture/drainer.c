@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/drainer.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -24,6 +25,7 @@ enum {
 	REAL_TIME_PRIORITY = 49,
 	IDLE_WAKEUP_MS = 100,
 	HEADER_BYTES = sizeof(struct perf_event_header),
+	LARGEST_TASK_RECORD_BYTES = PATH_MAX + 256,
 	SAMPLE_TID_OFFSET = HEADER_BYTES + 12,
 	SAMPLE_TIME_OFFSET = HEADER_BYTES + 16,
 	TRAILER_TIME_BYTES = 16, /* other records end with the time and the id */
@@ -122,6 +124,9 @@ static bool drain_tasks(struct drainer *drainer)
 			drainer->dropped++;
 		any = true;
 	}
+	/* The kernel reports an overflow with the next record, which may never come. */
+	if (ring_ran_short(drainer->rings[RING_TASKS], LARGEST_TASK_RECORD_BYTES))
+		drainer->dropped++;
 	return any;
 }
 

@@ -64,7 +64,7 @@ struct drainer {
 	atomic_bool pinned;
 	bool real_time;
 	pthread_t thread;
-	uint64_t dropped; /* records for which the backlog had no room, not yet reported */
+	uint64_t dropped; /* records for which there was no room, not yet reported */
 	uint64_t slept_ns; /* the end of its last sleep for a stalled helper */
 	atomic_bool draining; /* held by whichever drainer is at these rings and backlogs */
 	struct drainer *_Atomic to_help;

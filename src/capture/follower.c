@@ -9,6 +9,7 @@
 /* A walk over the mappings of one process. */
 struct survey {
 	struct follower *follower;
+	bool ran_unwatched; /* the thread was not paused at the mapping, so it may have used it */
 	size_t mappings;
 	bool probed;
 };
@@ -45,7 +46,8 @@ static int survey_mapping(void *context, const struct mapping_record *mapping, s
 	if (probed < 0)
 		return probed;
 	if (fd < 0 && follower->allocators && tasks_process(follower->tasks, mapping->pid) &&
-	    allocators_await(follower->allocators, mapping) && procfs_is_running(mapping->tid))
+	    allocators_await(follower->allocators, mapping) &&
+	    (survey->ran_unwatched || procfs_is_running(mapping->tid)))
 		probed = emit_warning(
 			follower->tasks->emitter, true, err,
 			"cannot open '%s', which the target maps; if it holds an allocator, those calls are missing",
@@ -209,7 +211,7 @@ static int promote(struct follower *follower, const struct candidate *candidate,
 static int take_mapping(struct follower *follower, const struct mapping_record *mapping,
 			bool paused, struct error *err)
 {
-	struct survey survey = { .follower = follower };
+	struct survey survey = { .follower = follower, .ran_unwatched = !paused };
 	int result = warn_instead(follower, survey_mapping(&survey, mapping, err), err)
 			     ?: probe_latecomer(follower, mapping->path, paused, err);
 

@@ -13,6 +13,7 @@
 #include <time.h>
 
 #include "util/cleanup.h"
+#include "util/macros.h"
 
 enum {
 	CONSUMPTIONS_PER_RING = 16
@@ -27,6 +28,7 @@ struct ring {
 	const uint8_t *data;
 	size_t size;
 	size_t position;
+	size_t greatest_fill;
 	uint8_t joined[UINT16_MAX];
 };
 
@@ -173,22 +175,40 @@ size_t ring_fill(const struct ring *ring)
 	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - tail;
 }
 
+bool ring_ran_short(struct ring *ring, size_t bytes)
+{
+	bool ran_short = ring->greatest_fill + bytes > ring->size;
+
+	ring->greatest_fill = 0;
+	return ran_short;
+}
+
+static void consume(struct ring *ring)
+{
+	uint64_t old_tail = ring->control->data_tail;
+
+	perf_mmap__consume(ring->map);
+	ring->unconsumed = 0;
+
+	/* Read afterwards, so that nothing written before the room was made is missed. */
+	size_t fill = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - old_tail;
+
+	ring->greatest_fill = MAX(ring->greatest_fill, fill);
+}
+
 bool ring_next(struct ring *ring, struct cursor *record)
 {
 	if (!ring->unconsumed && perf_mmap__read_init(ring->map))
 		return false;
 	/* Seldom, because the writer shares the cache line that this changes. */
-	if (ring->unconsumed >= ring->size / CONSUMPTIONS_PER_RING) {
-		perf_mmap__consume(ring->map);
-		ring->unconsumed = 0;
-	}
+	if (ring->unconsumed >= ring->size / CONSUMPTIONS_PER_RING)
+		consume(ring);
 
 	const uint8_t *bytes = (const uint8_t *)perf_mmap__read_event(ring->map);
 	struct perf_event_header header;
 
 	if (!bytes) {
-		perf_mmap__consume(ring->map);
-		ring->unconsumed = 0;
+		consume(ring);
 		perf_mmap__read_done(ring->map);
 		return false;
 	}

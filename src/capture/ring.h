@@ -32,6 +32,9 @@ void ring_prefault(struct ring *ring);
 /* Bytes written and not yet read. For any thread. */
 size_t ring_fill(const struct ring *ring);
 
+/* Whether, among what was read since the last call, the kernel may have lacked this much room. */
+bool ring_ran_short(struct ring *ring, size_t bytes);
+
 /* The next whole record, header included, valid until the next call. False when there is none. */
 bool ring_next(struct ring *ring, struct cursor *record);
 

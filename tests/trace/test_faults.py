@@ -133,6 +133,29 @@ class Faults(harness.Case):
         print(f"exec {static}", file=recorder.stdin, flush=True)
         self.assert_gap_is_admitted(recorder)
 
+    def quality_of_unwatched(self, script):
+        """The shell runs the script on one CPU, and ends, while the recorder is stopped."""
+        self.compile("leaky.c", "-static")
+        recorder = self.start(MEMPROBE, "record", "-o", "out", "sh")
+        print("echo $$", file=recorder.stdin, flush=True)
+        shell = int(recorder.stdout.readline())
+        os.sched_setaffinity(shell, {min(os.sched_getaffinity(0))})
+        self.stop(recorder)
+        print(f"{script}; exit", file=recorder.stdin, flush=True)
+        self.wait_until(lambda: state_of(shell) == "Z", "the shell to end")
+        recorder.send_signal(signal.SIGCONT)
+        self.finish(recorder)
+        return self.report("out")["quality"]
+
+    def test_program_that_is_run_and_deleted_while_the_recorder_is_stopped(self):
+        quality = self.quality_of_unwatched("./leaky; rm leaky")
+        self.assertFalse(quality["complete"])
+        self.assertIn(f"cannot open '{self.folder}/leaky'", "".join(quality["warnings"]))
+
+    def test_overflow_of_task_records_that_the_kernel_never_reports(self):
+        quality = self.quality_of_unwatched(f"{self.compile('code_mapper.c')}; ./leaky")
+        self.assertEqual((quality["complete"], quality["lost_events"] > 0), (False, True))
+
     def test_recorder_hung_up_on(self):
         recorder = self.launch()
         tell(recorder, "leak 100")
