@@ -29,10 +29,10 @@ def sqlite(_folder, scale):
         select count(distinct upper(name)), avg(score) from t where name like '%1%';"""]
 
 
-def python(_folder, scale):
+def python(_folder, scale, check_circular=True):
     return ["/usr/bin/python3", "-c", f"""import json
 rows = [{{"id": i, "name": f"row {{i}}", "tags": [str(i), "x"]}} for i in range({int(15000 * scale)})]
-print(len(json.loads(json.dumps(rows))))"""]
+print(len(json.loads(json.dumps(rows, check_circular={check_circular}))))"""]
 
 
 def compiler(_folder, scale):

@@ -33,7 +33,8 @@ class AgainstDhat(harness.Case):
         self.assertTrue(any("sqlite3_step" in functions(site) for site in report["sites"]))
 
     def test_python(self):
-        self.compare(workloads.python(self.folder, 0.5))
+        # The check for cycles makes an int of each address, and those above 1 GiB take 4 bytes more.
+        self.compare(workloads.python(self.folder, 0.5, check_circular=False))
 
     def test_jq(self):
         self.compare(["jq", "-n", "[range(10000) | {id: ., name: tostring}] | group_by(.id % 7) | length"])
