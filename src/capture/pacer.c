@@ -98,9 +98,25 @@ static int open_counter(const struct pacer *pacer, uint32_t tid, uint64_t allowa
 	return fd;
 }
 
+static void set_allowance(struct paced_thread *thread, uint64_t allowance)
+{
+	if (thread && thread->allowance != allowance &&
+	    ioctl(thread->counter, PERF_EVENT_IOC_PERIOD, &allowance) == 0)
+		thread->allowance = allowance;
+}
+
+/* Sleeping threads hold shares of the reserve from when there were fewer to share it. */
+static void shrink_allowances(struct pacer *pacer, uint64_t most)
+{
+	hash_table_for_each(struct paced_thread, thread, &pacer->threads)
+		if (thread->allowance > most)
+			set_allowance(thread, most);
+}
+
 /* Returns whether the traced thread is new. */
 static bool enrol(struct pacer *pacer, uint32_t tid)
 {
+	uint64_t former_share = idle_allowance(pacer);
 	bool added = false;
 	struct paced_thread *thread = hash_table_insert(&pacer->threads, tid, &added);
 
@@ -110,6 +126,8 @@ static bool enrol(struct pacer *pacer, uint32_t tid)
 	anchors_hold(pacer->anchors, tid);
 	thread->allowance = idle_allowance(pacer);
 	thread->counter = open_counter(pacer, tid, thread->allowance);
+	if (thread->allowance < former_share)
+		shrink_allowances(pacer, thread->allowance);
 	return true;
 }
 
@@ -126,6 +144,7 @@ static void forget(struct pacer *pacer, uint32_t tid)
 
 	if (!thread)
 		return;
+	end_turn(pacer, tid);
 	cleanup_close(&thread->counter);
 	hash_table_remove_found(&pacer->threads, thread);
 	guardian_set_ward(&pacer->guardian, tid, false);
@@ -189,8 +208,11 @@ static void take_stop(struct pacer *pacer, uint32_t tid, int status)
 		must_queue = true;
 	else if (!event)
 		must_queue = false;
-	if (must_queue && vector_push(&pacer->queue, tid) == 0)
+	/* After any other stop the thread still has its allowance, so its turn goes on. */
+	if (must_queue && vector_push(&pacer->queue, tid) == 0) {
+		end_turn(pacer, tid);
 		return;
+	}
 	ptrace(PTRACE_CONT, tid, NULL, event || must_queue ? 0 : signal_number);
 }
 
@@ -202,7 +224,6 @@ static int take_report(struct pacer *pacer, bool wait)
 
 	if (result <= 0)
 		return result;
-	end_turn(pacer, report.tid);
 	if (!report.ended) {
 		take_stop(pacer, report.tid, report.status);
 		return 1;
@@ -218,13 +239,6 @@ static uint64_t cpu_time(const struct paced_thread *thread)
 	return thread && read(thread->counter, count_and_time, sizeof(count_and_time)) > 0
 		       ? count_and_time[1]
 		       : clock_now_ns();
-}
-
-static void set_allowance(struct paced_thread *thread, uint64_t allowance)
-{
-	if (thread && thread->allowance != allowance &&
-	    ioctl(thread->counter, PERF_EVENT_IOC_PERIOD, &allowance) == 0)
-		thread->allowance = allowance;
 }
 
 static bool is_over(const struct turn *turn, const struct paced_thread *thread, uint64_t now_ns)
@@ -262,9 +276,10 @@ static void admit(struct pacer *pacer)
 		struct turn turn = { .tid = pacer->queue.items[0],
 				     .allowance = allowance_now(pacer) };
 		struct paced_thread *thread = hash_table_find(&pacer->threads, turn.tid);
+		/* Counted before the room, which a turn that ends meanwhile has used. */
+		uint64_t needed = samples_promised(pacer) + turn.allowance;
 
-		if (!pacer->stopping &&
-		    samples_promised(pacer) + turn.allowance > feed_room(pacer->feed))
+		if (!pacer->stopping && needed > feed_room(pacer->feed))
 			return;
 		memmove(pacer->queue.items, pacer->queue.items + 1,
 			--pacer->queue.count * sizeof(turn.tid));

@@ -8,6 +8,7 @@ import select
 import shutil
 import signal
 import sys
+import time
 
 import harness
 from harness import read_until, tell, total_in
@@ -24,6 +25,12 @@ def as_nobody(locked_bytes=8 * MIB):
         resource.setrlimit(resource.RLIMIT_MEMLOCK, (locked_bytes, locked_bytes))
 
     return {"user": NOBODY, "group": NOBODY, "extra_groups": [], "preexec_fn": limit_locked_memory}
+
+
+def samples_per_ring(pid):
+    with open(f"/proc/{pid}/maps") as maps:
+        ranges = [line.split()[0].split("-") for line in maps if "[perf_event]" in line]
+    return max(int(end, 16) - int(start, 16) for start, end in ranges) // (64 << 10)
 
 
 class Rootless(harness.Case):
@@ -80,6 +87,36 @@ class Rootless(harness.Case):
         recorder.stdin.close()
         self.assertEqual(recorder.wait(timeout=60), 0)
         self.assertEqual(total_in(self.report("out"), "leak", "allocations"), 48000)
+
+    def wake_together_with_nothing_drained(self, after_hiring):
+        """Threads start one by one, then all allocate on one CPU while the recorder is stopped."""
+        recorder = self.start_paced()
+        pid, hired = recorder.program_pid, set()
+        os.sched_setaffinity(pid, {min(os.sched_getaffinity(0))})
+        for _ in range(min(samples_per_ring(recorder.pid) * 3 // 4, 60)):
+            tell(recorder, "hire 1")
+            (tid,) = set(map(int, os.listdir(f"/proc/{pid}/task"))) - hired - {pid}
+            hired.add(tid)
+            self.wait_until(lambda: harness.state_of(tid) == "S", "the thread to wait")
+            after_hiring(tid)
+            time.sleep(0.005)
+        self.wait_until(lambda: all(harness.state_of(tid) == "S" for tid in hired), "the threads to wait")
+        recorder.send_signal(signal.SIGSTOP)
+        self.wait_until(lambda: harness.state_of(recorder.pid) == "T", "the recorder to stop")
+        print("shift 300", file=recorder.stdin, flush=True)
+        self.wait_until(lambda: all(harness.state_of(tid) == "t" for tid in hired), "the pacer's stops")
+        recorder.send_signal(signal.SIGCONT)
+        recorder.stdin.close()
+        self.assertEqual(recorder.wait(timeout=60), 0)
+        report = self.report("out")
+        self.assert_exact(report)
+        self.assertEqual(total_in(report, "leak", "allocations"), 300 * len(hired))
+
+    def test_early_threads_share_the_ring_with_later_ones(self):
+        self.wake_together_with_nothing_drained(lambda tid: None)
+
+    def test_signalled_threads_stay_within_their_share(self):
+        self.wake_together_with_nothing_drained(lambda tid: os.kill(tid, signal.SIGWINCH))
 
     def test_paced_program_is_never_left_stopped(self):
         for number in signal.SIGKILL, signal.SIGHUP:
