@@ -89,6 +89,10 @@ class Family(InGuest, test_record.Family):
         self.assertEqual(figures(report, "each_function"), (7, 1111159, 1111159))
 
     def test_many_brief_processes(self):
+        # A guest CPU that waits for a host core keeps its drainer from anchoring tasks in time.
+        for cpu in range(len(os.sched_getaffinity(0)), CPU_COUNT):
+            self.shell(f"set_cpu {cpu} 0")
+            self.addCleanup(self.shell, f"set_cpu {cpu} 1")
         report = self.profile("sh", "-c", f"for i in $(seq 20); do ( (true | true); {self.compile('calls.c')} ); done")
         self.assertEqual(total_in(report, "each_function", "allocations"), 20 * 7)
 
